@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['T', 'Arrays', 'LIBRARIES', 'digest', 'file_stamps', 'library_versions', 'source_digest', 'code_digest', 'save_arrays',
-           'remembered', 'batched', 'cached_rows']
+           'batched', 'cached_rows']
 
-# %% ../../nbs/core/cache.ipynb #bbc0f9e3
+# %% ../../nbs/core/cache.ipynb #8b0644fc
 import ast
 import hashlib
 import json
@@ -20,7 +20,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
-from safetensors.numpy import load_file, save
+from safetensors.numpy import save
 
 from .files import RESOURCES, atomic
 
@@ -85,19 +85,11 @@ def code_digest(*modules: str) -> str:
     """A key for modules of this package, named like `nets.training`."""
     return source_digest("\n".join(f"from cxr_nb.{module} import _" for module in modules), plumbing=False)
 
-# %% ../../nbs/core/cache.ipynb #d29c1935
+# %% ../../nbs/core/cache.ipynb #60bd749c
 def save_arrays(path: Path, arrays: Arrays) -> None:
     """Write named arrays as one safetensors file, whole or not at all."""
     with atomic(path) as partial:
         partial.write_bytes(save({name: np.array(value, order="C") for name, value in arrays.items()}))
-
-
-def remembered(folder: Path, key: str, compute: Callable[[], Arrays]) -> Arrays:
-    """The arrays stored under `key`, computed first if they are not there."""
-    path = folder / f"{key}.safetensors"
-    if not path.exists():
-        save_arrays(path, compute())
-    return load_file(path)
 
 # %% ../../nbs/core/cache.ipynb #8de0452f
 def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:

@@ -33,7 +33,7 @@ def files_behind(reference: str) -> list[Path]:
     first, count, _ = reference.split("::", 2)
     return [Path(first)] if count == "1" else [Path(f"{first[:-2]}{part:02d}") for part in range(int(count))]
 
-# %% ../../nbs/data/archives.ipynb #9591191e
+# %% ../../nbs/data/archives.ipynb #45b40fa1
 class _Joined(io.RawIOBase):
     def __init__(self, files: list[io.BufferedReader]) -> None:
         self.files = files
@@ -53,7 +53,8 @@ def _members(parts: list[Path], wanted: dict[str, list[int]]) -> Iterator[tuple[
         stream = zstandard.ZstdDecompressor().stream_reader(joined, read_across_frames=True) if split else joined  # type: ignore[arg-type]
         try:
             archive = tarfile.open(fileobj=stream, mode="r|*", bufsize=2**16)
-            for count, member in enumerate(archive):
+            for count, member in enumerate(iter(archive.next, None)):
+                archive.members.clear()  # type: ignore[attr-defined]  # tarfile would keep every header
                 if count > MAX_MEMBERS or member.size > MAX_FILE_BYTES:
                     raise InputError(
                         f"{parts[0].name} passes the limit of {MAX_MEMBERS:,} members of {MAX_FILE_BYTES:,} bytes each."

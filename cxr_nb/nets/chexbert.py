@@ -19,7 +19,7 @@ from .runtime import DEVICE, by_length, load_tokenizer, transformers_library
 
 CODES = np.array([np.nan, 1, 0, -1])  # the classes of a head: blank, positive, negative, uncertain
 
-# %% ../../nbs/nets/chexbert.ipynb #2a1f85a2
+# %% ../../nbs/nets/chexbert.ipynb #2bc0aa75
 class CheXbert(nn.Module):
     def __init__(self, bert: nn.Module, width: int) -> None:
         super().__init__()
@@ -40,13 +40,9 @@ def load_chexbert(name: str, tokenizer_name: str) -> CheXbert:
     with loading("labeler", name):
         stored = torch.load(path / "chexbert.pth" if path.is_dir() else path, map_location="cpu", weights_only=True)
         network = CheXbert(library.BertModel(config), config.hidden_size)
-        network.load_state_dict(
-            {
-                key.removeprefix("module."): value
-                for key, value in stored["model_state_dict"].items()
-                if not key.endswith("position_ids")
-            }
-        )
+        weights = {key.removeprefix("module."): value for key, value in stored["model_state_dict"].items()}
+        weights.pop("bert.embeddings.position_ids", None)  # a constant that older libraries stored
+        network.load_state_dict(weights)
     return network.to(DEVICE).eval()
 
 # %% ../../nbs/nets/chexbert.ipynb #ac2df98a

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Cell', 'Cohort', 'load_cohort', 'trained', 'ensemble', 'predicted']
 
-# %% ../../nbs/nets/grid.ipynb #e802c683
+# %% ../../nbs/nets/grid.ipynb #993f6e33
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -14,8 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from ..core.cache import Arrays, code_digest, digest, save_arrays
-from ..core.progress import progress
+from ..core.cache import Arrays, code_digest, digest
 from ..core.settings import Fusion
 from ..core.shards import Compute
 from ..core.workspace import Workspace
@@ -106,7 +105,7 @@ def load_cohort(work: Workspace) -> Cohort:
         {name: available[name].to_numpy() for name in names},
     )
 
-# %% ../../nbs/nets/grid.ipynb #e0a5931c
+# %% ../../nbs/nets/grid.ipynb #5231c8c0
 def trained(cohort: Cohort, cells: Sequence[Cell], settings: Fusion, compute: Compute) -> Iterator[tuple[Cell, Arrays]]:
     """Each cell with its model."""
 
@@ -114,18 +113,12 @@ def trained(cohort: Cohort, cells: Sequence[Cell], settings: Fusion, compute: Co
         train, validation = (cohort.inputs(cell, cohort.rows(cell, split)) for split in ("train", "validation"))
         return cell.condition, train, validation, settings
 
-    code = code_digest("nets.training")
-    schedule = settings.model_dump(exclude={"experiments"})
-    paths = {}
-    for cell in cells:
+    def key(cell: Cell) -> str:
         condition, train, validation, _ = job(cell)
-        key = digest(
-            condition.architecture, condition.loss, condition.swap, vars(train), vars(validation), schedule, code
-        )
-        paths[cell] = compute.cache / "fusion" / f"{key}.safetensors"
-    missing = list({paths[cell]: cell for cell in cells if not paths[cell].exists()}.values())
-    for cell, model in zip(progress(missing, "training"), compute.map(train_seeds, map(job, missing)), strict=True):
-        save_arrays(paths[cell], model)
+        design = condition.architecture, condition.loss, condition.swap, settings.model_dump(exclude={"experiments"})
+        return digest(design, vars(train), vars(validation), code_digest("nets.training"))
+
+    paths = compute.models("fusion", {cell: key(cell) for cell in cells}, job, train_seeds)
     return ((cell, load_file(paths[cell])) for cell in cells)
 
 # %% ../../nbs/nets/grid.ipynb #5fbac818

@@ -5,10 +5,9 @@
 # %% auto #0
 __all__ = ['ROLE', 'BATCH', 'SHARD', 'ImageEncoder', 'load_image_encoder', 'encode_images', 'image_features']
 
-# %% ../../nbs/nets/image_encoders.ipynb #cbd920a4
+# %% ../../nbs/nets/image_encoders.ipynb #c9b660e9
 import json
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -27,7 +26,7 @@ from ..core.progress import progress
 from ..core.shards import Compute
 from ..data.archives import fetch
 from ..data.images import decode_image
-from .runtime import DEVICE, load_pretrained, mixed_precision, transformers_library
+from .runtime import DEVICE, load_pretrained, mixed_precision, single_cores, transformers_library
 
 ROLE = "image_encoder"
 BATCH, SHARD = (32, 512) if DEVICE.type == "cuda" else (2, 64)  # on a CPU, a small batch stays in the cache
@@ -39,9 +38,10 @@ class ImageEncoder:
     prepare: Callable[[Image.Image], Tensor]
     features: Callable[[Tensor], Tensor]
 
-# %% ../../nbs/nets/image_encoders.ipynb #4ceb232b
+# %% ../../nbs/nets/image_encoders.ipynb #c3618e62
 def _densenet(folder: Path) -> ImageEncoder:
     from torchvision.models import DenseNet121_Weights, densenet121
+    from torchvision.transforms import Resize
 
     network, transform = densenet121().eval(), DenseNet121_Weights.IMAGENET1K_V1.transforms()
     network.load_state_dict(load_file(folder / "model.safetensors"))
@@ -50,7 +50,7 @@ def _densenet(folder: Path) -> ImageEncoder:
         layer.norm2 = nn.Identity()
     return ImageEncoder(
         network.features,
-        lambda image: transform(image.convert("RGB")),
+        lambda image: transform(Resize(transform.resize_size)(image).convert("RGB")),
         lambda batch: network.features(batch).relu().mean(dim=(2, 3)),
     )
 
@@ -62,63 +62,59 @@ def _timm(folder: Path) -> ImageEncoder:
     transform = timm.data.create_transform(**timm.data.resolve_model_data_config(network))
     return ImageEncoder(network, lambda image: transform(image.convert("RGB")), network)
 
-# %% ../../nbs/nets/image_encoders.ipynb #e9a5bdb8
+# %% ../../nbs/nets/image_encoders.ipynb #8ff6d429
 def _transformers(name: str) -> ImageEncoder:
     library = transformers_library()
     network = load_pretrained(ROLE, name, library.AutoModel)
     network = getattr(network, "vision_model", network)
     processor = library.AutoImageProcessor.from_pretrained(locate(ROLE, name), trust_remote_code=False)
+    has_cls = any("cls_token" in key or "class_embedding" in key for key in network.state_dict())
+
+    def prepare(image: Image.Image) -> Tensor:
+        return processor(image.convert("RGB"), return_tensors="pt").pixel_values[0]
 
     def features(batch: Tensor) -> Tensor:
         hidden = network(pixel_values=batch).last_hidden_state
         if hidden.ndim == 4:
             return hidden.mean(dim=(2, 3))
-        return (
-            hidden[:, 0] if any("cls_token" in key or "class_embedding" in key for key in keys) else hidden.mean(dim=1)
-        )
+        return hidden[:, 0] if has_cls else hidden.mean(dim=1)
 
-    keys = list(network.state_dict())
-    return ImageEncoder(
-        network, lambda image: processor(image.convert("RGB"), return_tensors="pt").pixel_values[0], features
-    )
+    return ImageEncoder(network, prepare, features)
 
-# %% ../../nbs/nets/image_encoders.ipynb #bf262a49
+# %% ../../nbs/nets/image_encoders.ipynb #ae6bd58e
+def _of_its_family(name: str) -> ImageEncoder:
+    if name.startswith("torchxrayvision:") or name.endswith(".pt"):
+        from cxr_nb.nets.xrv import load_xrv
+
+        return ImageEncoder(*load_xrv(name))
+    folder = locate(ROLE, name)
+    config = json.loads((folder / "config.json").read_bytes())
+    if "pretrained_cfg" not in config:
+        return _transformers(name)
+    published = config.get("architecture") == "densenet121" and config["pretrained_cfg"].get("tag") == "tv_in1k"
+    return _densenet(folder) if published else _timm(folder)
+
+# %% ../../nbs/nets/image_encoders.ipynb #ff2c45f5
 @cache
 def load_image_encoder(name: str) -> ImageEncoder:
     """The encoder called `name`, ready to run."""
     with loading(ROLE, name):
-        if name.startswith("torchxrayvision:") or name.endswith(".pt"):
-            from cxr_nb.nets.xrv import load_xrv
-
-            encoder = ImageEncoder(*load_xrv(name))
-        else:
-            folder = locate(ROLE, name)
-            config = json.loads((folder / "config.json").read_bytes())
-            published = (config.get("architecture"), config.get("pretrained_cfg", {}).get("tag")) == (
-                "densenet121",
-                "tv_in1k",
-            )
-            encoder = (
-                _densenet(folder) if published else _timm(folder) if "pretrained_cfg" in config else _transformers(name)
-            )
+        encoder = _of_its_family(name)
     encoder.network.eval().to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
     return encoder
 
-
+# %% ../../nbs/nets/image_encoders.ipynb #b6b0663f
 def encode_images(name: str, files: Sequence[bytes]) -> NDArray[np.float32]:
     """A vector for the bytes of each image file."""
-    encoder, threads = load_image_encoder(name), torch.get_num_threads()
+    encoder = load_image_encoder(name)
 
     def encode(batch: list[bytes]) -> NDArray[np.float32]:
         with torch.inference_mode(), mixed_precision():
             pixels = torch.stack([encoder.prepare(decode_image(raw)) for raw in batch])
             return encoder.features(pixels.to(DEVICE, memory_format=torch.channels_last)).float().cpu().numpy()
 
-    try:
-        with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
-            return np.concatenate(list(pool.map(encode, batched(files, BATCH))))
-    finally:
-        torch.set_num_threads(threads)
+    with single_cores() as pool:
+        return np.concatenate(list(pool.map(encode, batched(files, BATCH))))
 
 # %% ../../nbs/nets/image_encoders.ipynb #c6f61544
 def image_features(

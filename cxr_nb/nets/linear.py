@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['STRENGTHS', 'logistic_scores', 'tfidf_features']
 
-# %% ../../nbs/nets/linear.ipynb #3357d455
+# %% ../../nbs/nets/linear.ipynb #985c0210
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,12 +22,9 @@ STRENGTHS = (0.01, 0.1, 1, 10, 100, 1000)
 def logistic_scores(features: Any, labels: NDArray, split: NDArray) -> NDArray[np.float64]:
     """Probabilities for all rows, from the model with the least validation loss. NaN labels are not used."""
     train, held = (np.flatnonzero((split == name) & ~np.isnan(labels)) for name in ("train", "validation"))
-    models = [
-        LogisticRegression(C=strength, solver="liblinear", intercept_scaling=10, random_state=0).fit(
-            features[train], labels[train]
-        )
-        for strength in STRENGTHS
-    ]
+    models = [LogisticRegression(C=c, solver="liblinear", intercept_scaling=10, random_state=0) for c in STRENGTHS]
+    for model in models:
+        model.fit(features[train], labels[train])
     best = min(models, key=lambda model: log_loss(labels[held], model.predict_proba(features[held]), labels=[0, 1]))
     return best.predict_proba(features)[:, 1]
 
@@ -35,6 +32,5 @@ def logistic_scores(features: Any, labels: NDArray, split: NDArray) -> NDArray[n
 def tfidf_features(texts: Sequence[str], split: NDArray) -> csr_matrix:
     """Words and pairs of words. The marker keeps the vocabulary from being empty."""
     marked = np.array([f"{text} _end_" for text in texts], dtype=object)
-    return (
-        TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True).fit(marked[split == "train"]).transform(marked)
-    )
+    vectorizer = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True)
+    return vectorizer.fit(marked[split == "train"]).transform(marked)

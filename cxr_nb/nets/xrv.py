@@ -60,7 +60,7 @@ def prepare_xrv(size: int, image: Image.Image) -> Tensor:
     pixels = datasets.normalize(np.asarray(image.convert("L"), np.float32), 255)[None]
     return torch.from_numpy(datasets.XRayResizer(size)(datasets.XRayCenterCrop()(pixels)))
 
-# %% ../../nbs/nets/xrv.ipynb #6221cbf6
+# %% ../../nbs/nets/xrv.ipynb #1bb7bf33
 def load_xrv(name: str) -> tuple[nn.Module, Callable[[Image.Image], Tensor], Callable[[Tensor], Tensor]]:
     """The network, its preprocessing and its feature function, for `torchxrayvision:<weights>` or a local file."""
     weights = _stored_weights(name)
@@ -68,9 +68,8 @@ def load_xrv(name: str) -> tuple[nn.Module, Callable[[Image.Image], Tensor], Cal
         network = nn.Sequential(models.DenseNet().features, nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten())
         weights = {key.replace("features.", "0.", 1): value for key, value in weights.items()}
     else:
-        network = (
-            torchvision.models.resnet101 if "layer3.22.conv1.weight" in weights else torchvision.models.resnet50
-        )()
+        deep = "layer3.22.conv1.weight" in weights
+        network = torchvision.models.resnet101() if deep else torchvision.models.resnet50()
         network.conv1, network.fc = nn.Conv2d(1, 64, 7, 2, 3, bias=False), nn.Identity()
     network.load_state_dict(
         {key: weights[key] if "num_batches" not in key else value for key, value in network.state_dict().items()}

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BASELINES', 'Reports', 'yes_and_no', 'tree_scores']
 
-# %% ../../nbs/pursuit/baselines.ipynb #60bce246
+# %% ../../nbs/pursuit/baselines.ipynb #b646f7d4
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -13,11 +13,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from safetensors.numpy import load_file
 from scipy.sparse import csr_matrix, hstack
 from sklearn.metrics import log_loss
 from sklearn.tree import DecisionTreeClassifier
 
-from ..core.cache import code_digest, digest, remembered
+from ..core.cache import code_digest, digest
 from ..core.hub import revision
 from ..core.settings import Study
 from ..core.shards import Compute
@@ -55,7 +56,7 @@ def tree_scores(features: csr_matrix, labels: NDArray, split: NDArray) -> NDArra
         map(at_depth, (2, 3, 4, 6, 8, 10)), key=lambda scores: log_loss(labels[held], scores[held], labels=[0, 1])
     )
 
-# %% ../../nbs/pursuit/baselines.ipynb #44c97631
+# %% ../../nbs/pursuit/baselines.ipynb #7fe25e57
 def _per_task(fit: Callable, features: object, reports: Reports) -> NDArray:
     return np.stack([fit(features, labels, reports.split) for labels in reports.labels.to_numpy(float).T], axis=1)
 
@@ -68,18 +69,12 @@ def _encoder_last(reports: Reports, study: Study, compute: Compute) -> NDArray:
 
 def _encoder_full(reports: Reports, study: Study, compute: Compute) -> NDArray:
     name = study.models.black_box
-    job = (
-        name,
-        reports.texts,
-        reports.labels.to_numpy(float),
-        reports.split,
-        study.pursuit.tuning,
-        study.encoding.report_tokens,
-    )
+    labels, tokens = reports.labels.to_numpy(float), study.encoding.report_tokens
+    job = name, reports.texts, labels, reports.split, study.pursuit.tuning, tokens
     key = digest(revision("black_box", name), job[1:], code_digest("pursuit.black_box"))
-    return remembered(compute.cache / "tuned", key, lambda: next(compute.map(tuned_scores, [job])))["scores"]
+    return load_file(compute.models("tuned", {name: key}, lambda _: job, tuned_scores)[name])["scores"]
 
-# %% ../../nbs/pursuit/baselines.ipynb #60e09d6f
+# %% ../../nbs/pursuit/baselines.ipynb #128d8e14
 def _zero_shot(reports: Reports, study: Study, compute: Compute) -> NDArray:
     name, scored = study.models.zero_shot, np.flatnonzero(reports.split != "train")
     pairs = [
@@ -91,7 +86,7 @@ def _zero_shot(reports: Reports, study: Study, compute: Compute) -> NDArray:
     scores[scored] = options[:, -1].reshape(len(scored), -1)
     return scores
 
-
+# %% ../../nbs/pursuit/baselines.ipynb #f87bac73
 BASELINES: dict[str, Callable[[Reports, Study, Compute], NDArray]] = {
     "tfidf": lambda reports, *_: _per_task(logistic_scores, tfidf_features(reports.texts, reports.split), reports),
     "concept_bottleneck": lambda reports, *_: _per_task(logistic_scores, yes_and_no(reports.answers), reports),

@@ -5,17 +5,17 @@
 # %% auto #0
 __all__ = ['answered', 'fitted_models', 'Outcome', 'outcome']
 
-# %% ../../nbs/pursuit/fitting.ipynb #4fffbbce
+# %% ../../nbs/pursuit/fitting.ipynb #d2dce262
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from ..core.cache import Arrays, code_digest, digest, save_arrays
-from ..core.progress import progress
+from ..core.cache import Arrays, code_digest, digest
 from ..core.settings import Pursuit, Study
 from ..core.shards import Compute
 from .answers import answer_matrix
@@ -34,32 +34,21 @@ def answered(
     answers = answer_matrix(study.models.answerer, texts, queries["query"].tolist(), compute)
     return queries, Reports(list(texts), answers, labels.mask(pd.Series(split == "test", labels.index), axis=0), split)
 
-# %% ../../nbs/pursuit/fitting.ipynb #aa04dffa
+# %% ../../nbs/pursuit/fitting.ipynb #ce2fcd2f
 def fitted_models(reports: Reports, settings: Pursuit, compute: Compute) -> dict[str, list[Arrays]]:
     """Each task's models, the best on validation data first."""
 
-    def job(task: str, seed: int) -> tuple[Task, Pursuit, int]:
+    def task_of(task: str) -> Task:
         labels = reports.labels[task].to_numpy(float)
         train, held = ((reports.split == side) & ~np.isnan(labels) for side in ("train", "validation"))
-        return Task(reports.answers[train], labels[train], reports.answers[held], labels[held]), settings, seed
+        return Task(reports.answers[train], labels[train], reports.answers[held], labels[held])
 
-    form = [
-        form_of(settings),
-        settings.stopping,
-        settings.published.confidence,
-        settings.narrow.mean_questions,
-        code_digest("pursuit.vip"),
-    ]
-    paths = {
-        (task, seed): compute.cache / "pursuit" / f"{digest(vars(job(task, seed)[0]), seed, form)}.safetensors"
-        for task in reports.labels
-        for seed in settings.seeds
+    form = form_of(settings), settings.stopping, settings.published.confidence, settings.narrow.mean_questions
+    keys = {
+        (task, seed): digest(vars(task_of(task)), seed, form, code_digest("pursuit.vip"))
+        for task, seed in product(reports.labels, settings.seeds)
     }
-    missing = [key for key, path in paths.items() if not path.exists()]
-    for key, model in zip(
-        progress(missing, "fitting pursuers"), compute.map(fit_pursuer, (job(*key) for key in missing)), strict=True
-    ):
-        save_arrays(paths[key], model)
+    paths = compute.models("pursuit", keys, lambda run: (task_of(run[0]), settings, run[1]), fit_pursuer)
     return {
         task: sorted((load_file(paths[task, seed]) for seed in settings.seeds), key=lambda model: float(model["loss"]))
         for task in reports.labels

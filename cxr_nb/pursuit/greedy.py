@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 
 RIDGE = 0.3  # precision of the normal prior on each weight of evidence
 
-# %% ../../nbs/pursuit/greedy.ipynb #6689f1c9
+# %% ../../nbs/pursuit/greedy.ipynb #03f29a7c
 def _fitted(groups: NDArray, labels: NDArray, odds: NDArray) -> tuple[float, NDArray]:
     """The penalised log likelihood and the weights of one query, by damped Newton steps."""
     weights = np.zeros(3)
@@ -24,25 +24,27 @@ def _fitted(groups: NDArray, labels: NDArray, odds: NDArray) -> tuple[float, NDA
     updated = odds + weights[groups]
     return float((labels * updated - np.logaddexp(0, updated)).sum() - RIDGE * (weights**2).sum() / 2), weights
 
+# %% ../../nbs/pursuit/greedy.ipynb #eb1baccd
+def _promise(told: csr_array, labels: NDArray, risk: NDArray) -> NDArray:
+    """The approximate gain of each query. `told` marks the reports that say no, then those that say yes."""
 
+    def by_answer(values: NDArray) -> NDArray:
+        sums = (told @ values).reshape(2, -1)
+        return np.vstack([sums, values.sum() - sums.sum(axis=0)])
+
+    return (by_answer(labels - risk) ** 2 / (by_answer(risk * (1 - risk)) + RIDGE)).sum(axis=0)
+
+# %% ../../nbs/pursuit/greedy.ipynb #5798ba99
 def greedy_order(answers: NDArray, labels: NDArray, steps: int) -> tuple[list[int], NDArray, float]:
     """The queries in order, the weights of no, unknown and yes for every query, and the prior log-odds."""
     prior = float(logit(labels.mean()))
     odds, order, weights = np.full(len(labels), prior), list[int](), np.zeros((3, answers.shape[1]))
     told = hstack([csr_array(answers == value) for value in (-1, 1)]).T.tocsr().astype(float)
     for _ in range(min(steps, answers.shape[1])):
-        risk = expit(odds)
-        slope, curve = (
-            np.vstack([sums := (told @ values).reshape(2, -1), values.sum() - sums.sum(axis=0)])
-            for values in (labels - risk, risk * (1 - risk))
-        )
-        promise = (slope**2 / (curve + RIDGE)).sum(axis=0)
+        promise = _promise(told, labels, expit(odds))
         promise[order] = -1
-        fits = {
-            query: _fitted(answers[:, query] + 1, labels, odds)
-            for query in np.argsort(-promise, kind="stable")[:8].tolist()
-            if query not in order
-        }
+        shortlist = [query for query in np.argsort(-promise, kind="stable")[:8].tolist() if query not in order]
+        fits = {query: _fitted(answers[:, query] + 1, labels, odds) for query in shortlist}
         order.append(best := max(fits, key=lambda query: fits[query][0]))
         weights[:, best] = fits[best][1]
         odds += weights[answers[:, best] + 1, best]

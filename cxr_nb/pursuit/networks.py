@@ -5,24 +5,21 @@
 # %% auto #0
 __all__ = ['PublishedNetwork', 'NarrowNetwork', 'Pursuer']
 
-# %% ../../nbs/pursuit/networks.ipynb #cfd6b544
+# %% ../../nbs/pursuit/networks.ipynb #50aea571
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-# %% ../../nbs/pursuit/networks.ipynb #a17b99e0
+# %% ../../nbs/pursuit/networks.ipynb #195a1081
 class PublishedNetwork(nn.Module):
     def __init__(self, queries: int, outputs: int, widths: Sequence[int]) -> None:
         super().__init__()
-        self.trunk = nn.Sequential(
-            *(
-                layer
-                for size, width in pairwise([queries, *widths])
-                for layer in (nn.Linear(size, width), nn.LayerNorm(width), nn.ReLU())
-            )
-        )
+        self.trunk = nn.Sequential()
+        for size, width in pairwise([queries, *widths]):
+            self.trunk.extend(nn.Sequential(nn.Linear(size, width), nn.LayerNorm(width), nn.ReLU()))
         self.head = nn.Linear(2 * widths[-1], outputs)
 
     def forward(self, answers: Tensor, mask: Tensor) -> Tensor:
@@ -41,18 +38,14 @@ class NarrowNetwork(nn.Module):
         output = self.head(self.hidden(shown).relu())
         return output if self.evidence is None else output + shown @ self.evidence
 
-# %% ../../nbs/pursuit/networks.ipynb #51b9a8de
+# %% ../../nbs/pursuit/networks.ipynb #f81495dd
 class Pursuer(nn.Module):
     """A querier and a classifier. `shape` is a list of published widths, or the narrow form's one width."""
 
     def __init__(self, queries: int, shape: Sequence[int] | int) -> None:
         super().__init__()
-        self.querier, self.classifier = (
-            NarrowNetwork(queries, outputs, shape)
-            if isinstance(shape, int)
-            else PublishedNetwork(queries, outputs, shape)
-            for outputs in (queries, 1)
-        )
+        kind: Any = NarrowNetwork if isinstance(shape, int) else PublishedNetwork
+        self.querier, self.classifier = kind(queries, queries, shape), kind(queries, 1, shape)
 
     def log_odds(self, answers: Tensor, mask: Tensor) -> Tensor:
         return self.classifier(answers, mask)[:, 0].float()
@@ -64,4 +57,5 @@ class Pursuer(nn.Module):
         """`mask` with one more query."""
         scores = self.scores(answers, mask)
         soft = (scores / temperature).softmax(dim=1)
-        return mask + torch.zeros_like(soft).scatter_(1, scores.argmax(dim=1, keepdim=True), 1) + (soft - soft.detach())
+        hard = torch.zeros_like(soft).scatter_(1, scores.argmax(dim=1, keepdim=True), 1)
+        return mask + hard + (soft - soft.detach())

@@ -6,9 +6,10 @@
 __all__ = ['random_histories', 'querier_histories', 'train_phase', 'Task', 'form_of', 'fit_pursuer', 'restored',
            'posterior_at_start']
 
-# %% ../../nbs/pursuit/vip.ipynb #146fd076
+# %% ../../nbs/pursuit/vip.ipynb #12ef3093
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count, takewhile
 
 import numpy as np
 import torch
@@ -19,11 +20,11 @@ from torch.nn import functional
 from ..core.cache import Arrays
 from ..core.settings import NarrowNetworks, PublishedNetworks, Pursuit
 from ..nets.runtime import DEVICE, load_weights, seeded, weights_of
-from .chains import Bounds, chains_of, choose_bounds, log_loss, posterior_with_all
+from .chains import Bounds, Histories, chains_of, choose_bounds, log_loss, posterior_with_all
 from .greedy import greedy_order
 from .networks import Pursuer
 
-# %% ../../nbs/pursuit/vip.ipynb #b2586b31
+# %% ../../nbs/pursuit/vip.ipynb #de52c6e2
 def random_histories(size: int, queries: int, budget: int) -> Tensor:
     """Masks with a length uniform on 0 to budget - 1."""
     order = torch.rand(size, queries, device=DEVICE).topk(budget, dim=1).indices
@@ -34,13 +35,23 @@ def random_histories(size: int, queries: int, budget: int) -> Tensor:
 @torch.no_grad()
 def querier_histories(pursuer: Pursuer, answers: Tensor, budget: int) -> Tensor:
     """Masks of the same lengths, filled by the querier. A history that is long enough leaves the batch."""
-    lengths, mask = torch.randint(budget, (len(answers),), device=DEVICE), torch.zeros_like(answers)
-    for step in range(int(lengths.max())):
-        rows = (lengths > step).nonzero()[:, 0]
-        mask[rows, pursuer.scores(answers[rows], mask[rows]).argmax(dim=1)] = 1
-    return mask
+    lengths = torch.randint(budget, (len(answers),), device=DEVICE).cpu().numpy()
+    given, mask = answers.cpu().numpy().astype(int), np.zeros(answers.shape, np.float32)
+    now = Histories(len(answers), answers.shape[1], DEVICE)
+    for step in range(lengths.max()):
+        now.keep(lengths[now.live] > step)
+        following = pursuer.scores(now.shown, now.mask).argmax(dim=1)
+        cells = now.live, following.cpu().numpy()[now.of]
+        mask[cells] = 1
+        now.branch(following, given[cells])
+    return torch.tensor(mask, device=DEVICE)
 
-# %% ../../nbs/pursuit/vip.ipynb #c04afcef
+# %% ../../nbs/pursuit/vip.ipynb #d237a310
+def _loss(pursuer: Pursuer, answers: Tensor, labels: Tensor, asked: Tensor, weight: Tensor | None) -> Tensor:
+    logits = pursuer.log_odds(answers, asked)
+    return functional.binary_cross_entropy_with_logits(logits, labels, pos_weight=weight)
+
+# %% ../../nbs/pursuit/vip.ipynb #78965e56
 def train_phase(
     pursuer: Pursuer,
     answers: Tensor,
@@ -57,23 +68,20 @@ def train_phase(
     for epoch, temperature in enumerate(np.linspace(1, 0.2, epochs), 1):
         for rows in torch.randperm(len(labels), device=DEVICE).split(form.batch_size):
             batch = answers[rows].float()
-            mask = querier_histories(pursuer, batch, budget) if by_querier else random_histories(*batch.shape, budget)  # type: ignore[call-arg]
-            masks = [pursuer.ask(batch, mask, temperature)] + [torch.ones_like(mask)] * (not published)
-            loss = torch.stack(
-                [
-                    functional.binary_cross_entropy_with_logits(
-                        pursuer.log_odds(batch, shown), labels[rows], pos_weight=weight
-                    )
-                    for shown in masks
-                ]
-            ).mean()
+            if by_querier:
+                mask = querier_histories(pursuer, batch, budget)
+            else:
+                mask = random_histories(len(rows), answers.shape[1], budget)
+            loss = _loss(pursuer, batch, labels[rows], pursuer.ask(batch, mask, temperature), weight)
+            if not published:
+                loss = (loss + _loss(pursuer, batch, labels[rows], torch.ones_like(mask), weight)) / 2
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
         schedule.step()
         yield epoch
 
-# %% ../../nbs/pursuit/vip.ipynb #71360bb8
+# %% ../../nbs/pursuit/vip.ipynb #a1f94a8f
 @dataclass
 class Task:
     """The answers and 0/1 labels of the training and validation reports."""
@@ -95,7 +103,7 @@ def _start_greedily(pursuer: Pursuer, task: Task, budget: int) -> None:
     pursuer.classifier.head.bias.fill_(prior)
     pursuer.querier.head.bias.zero_()[order] = torch.linspace(6, 1, len(order), device=DEVICE)
 
-
+# %% ../../nbs/pursuit/vip.ipynb #addfb52e
 def _judged(pursuer: Pursuer, task: Task, settings: Pursuit) -> tuple[Bounds, float]:
     answers, labels, budget = task.held_answers, task.held_labels, form_of(settings).budget
     if settings.stopping == "published":
@@ -109,21 +117,13 @@ def _judged(pursuer: Pursuer, task: Task, settings: Pursuit) -> tuple[Bounds, fl
         return bounds, sum(log_loss(labels[labels == value], posterior[labels == value]) for value in (0, 1))
     return bounds, log_loss(labels, posterior) + log_loss(labels, posterior_with_all(pursuer, answers))
 
-# %% ../../nbs/pursuit/vip.ipynb #bb821042
-def _blank(queries: int, settings: Pursuit) -> Pursuer:
-    return Pursuer(
-        queries, settings.published.widths if settings.networks == "published" else settings.narrow.width
-    ).to(DEVICE)
-
-
+# %% ../../nbs/pursuit/vip.ipynb #f1b7812f
 def fit_pursuer(job: tuple[Task, Pursuit, int]) -> Arrays:
     """The weights of the best state for one task and seed, with its `bounds`, `budget` and validation `loss`."""
     task, settings, seed = job
     form, best = form_of(settings), {"loss": np.array(np.inf)}
-    answers, labels = (
-        torch.tensor(task.train_answers, device=DEVICE),
-        torch.tensor(task.train_labels, device=DEVICE).float(),
-    )
+    answers = torch.tensor(task.train_answers, device=DEVICE)
+    labels = torch.tensor(task.train_labels, device=DEVICE).float()
 
     def consider() -> None:
         bounds, loss = _judged(pursuer, task, settings)
@@ -131,7 +131,7 @@ def fit_pursuer(job: tuple[Task, Pursuit, int]) -> Arrays:
             best.update(weights_of(pursuer), bounds=np.array(bounds), loss=np.array(loss), budget=np.array(form.budget))
 
     with seeded(seed):
-        pursuer = _blank(answers.shape[1], settings)
+        pursuer = Pursuer(answers.shape[1], form.width if isinstance(form, NarrowNetworks) else form.widths).to(DEVICE)
         if isinstance(form, NarrowNetworks):
             _start_greedily(pursuer, task, form.budget)
         consider()
@@ -142,18 +142,13 @@ def fit_pursuer(job: tuple[Task, Pursuit, int]) -> Arrays:
             load_weights(pursuer, best)
     return best
 
-# %% ../../nbs/pursuit/vip.ipynb #6e64590b
+# %% ../../nbs/pursuit/vip.ipynb #3245b55f
 def restored(model: Arrays) -> Pursuer:
     """The networks of a stored model. Their shape is read from the weights."""
-    trunk = sorted(
-        (int(name.split(".")[2]), len(value))
-        for name, value in model.items()
-        if name.startswith("classifier.trunk") and value.ndim == 2
-    )
+    layers = (f"classifier.trunk.{position}.bias" for position in count(step=3))
+    widths = [len(model[name]) for name in takewhile(model.__contains__, layers)]
     with seeded(0):
-        pursuer = Pursuer(
-            len(model["querier.head.bias"]), [width for _, width in trunk] or len(model["querier.hidden.bias"])
-        )
+        pursuer = Pursuer(len(model["querier.head.bias"]), widths or len(model["querier.hidden.bias"]))
     load_weights(pursuer, model)
     return pursuer.to(DEVICE)
 

@@ -4,10 +4,14 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
 from cxr_nb.core.settings import Study
 from cxr_nb.core.shards import Compute
 from cxr_nb.data.openi import packaged_reports, read_openi
 from cxr_nb.data.schema import report_text
+from cxr_nb.nets.runtime import DEVICE
 
 _folders = []
 
@@ -33,6 +37,15 @@ def best_batch(call, sizes):
     """The batch size at which `call` is quickest, after one run to warm up."""
     call(sizes[0])
     return min(sizes, key=lambda size: timed(call, size)[0])
+
+
+def product_floor(call):
+    """The seconds that the matrix products of `call` would take at this machine's best rate."""
+    with FlopCounterMode(display=False) as counter:
+        call()
+    square = torch.randn(2000, 2000, device=DEVICE)
+    quickest = min(timed(lambda: (square @ square)[0, 0].item())[0] for _ in range(10))
+    return counter.get_total_flops() * quickest / (2 * 2000**3)
 
 
 def verdict(work, ours, peer, agreement):
