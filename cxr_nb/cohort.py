@@ -32,21 +32,19 @@ def choose_slots(views: list[str], order: str) -> list[int | None]:
     frontal = next((i for i, view in enumerate(views) if view in ("PA", "AP", "frontal")), None)
     return [frontal, views.index("lateral") if frontal is not None and "lateral" in views else None]
 
-# %% ../nbs/01_cohort.ipynb #7bf436b2
+# %% ../nbs/01_cohort.ipynb #bdc22b5a
 def list_images(studies: pd.DataFrame, cache: Path) -> pd.DataFrame:
     """A row per image: its study's row, its reference and view, its hashes, and any problem."""
-    listing = pd.DataFrame(
-        [
-            (row, *image)
-            for row, references, views in studies[["images", "views"]].itertuples()
-            for image in zip(references, views, strict=True)
-        ],
-        columns=["row", "reference", "view"],
-    )
+    rows = [
+        (row, reference, view)
+        for row, references, views in studies[["images", "views"]].itertuples()
+        for reference, view in zip(references, views, strict=True)
+    ]
+    listing = pd.DataFrame(rows, columns=["row", "reference", "view"])
     listing = listing.astype({"row": int, "reference": str, "view": str})
     return listing.join(inspect_images(listing["reference"].tolist(), cache), on="reference")
 
-
+# %% ../nbs/01_cohort.ipynb #e1c70c2e
 def with_slots(studies: pd.DataFrame, images: pd.DataFrame, order: str) -> pd.DataFrame:
     """`studies` with the reference, view and content hash of each slot; "" where it is empty."""
     slots = np.full((len(studies), 2), len(images))
@@ -63,24 +61,22 @@ def with_slots(studies: pd.DataFrame, images: pd.DataFrame, order: str) -> pd.Da
     counts = images["row"].value_counts().reindex(studies.index, fill_value=0)
     return studies.drop(columns=["images", "views"]).assign(**columns, image_count=counts)
 
-# %% ../nbs/01_cohort.ipynb #05919d12
+# %% ../nbs/01_cohort.ipynb #75a6e7c6
 def known_labels(studies: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {name: label for name in names if (label := given_label(studies, name)) is not None}, studies.index
-    )
+    labels = {name: given_label(studies, name) for name in names}
+    return pd.DataFrame({name: label for name, label in labels.items() if label is not None}, studies.index)
 
 
 def labelled_studies(studies: pd.DataFrame, study: Study, flow: Flow) -> pd.DataFrame:
     """The studies that have, or can be given, a label."""
     if study.labels.source != "table":
-        studies = flow.keep(
-            studies, report_text(studies).str.contains(r"[^\W\d]"), "no Findings or Impression to label"
-        )
+        has_words = report_text(studies).str.contains(r"[^\W\d]")
+        studies = flow.keep(studies, has_words, "no Findings or Impression to label")
     if names := table_label_names(study):
         studies = flow.keep(studies, known_labels(studies, names).notna().any(axis=1), "label unknown")
     return studies
 
-# %% ../nbs/01_cohort.ipynb #7c53626e
+# %% ../nbs/01_cohort.ipynb #3fb2bf9d
 SPLIT_SENTENCES = {
     "random": "Patients were split at random.",
     "given": "The split came with the data.",
@@ -90,10 +86,11 @@ SPLIT_SENTENCES = {
 
 
 def split_method(source: Source, study: Study) -> str:
-    given = (source.studies["split"] != "").any() and not study.split.rotate
-    return study.split.by if study.split.by != "auto" else "given" if given else "random"
+    if study.split.by != "auto":
+        return study.split.by
+    return "given" if (source.studies["split"] != "").any() and not study.split.rotate else "random"
 
-# %% ../nbs/01_cohort.ipynb #9ba50d93
+# %% ../nbs/01_cohort.ipynb #6c0511bd
 def with_split(studies: pd.DataFrame, source: Source, study: Study, flow: Flow) -> pd.DataFrame:
     """`studies` with their `split`, and with `split_1` to `split_4` if the test set rotates."""
     settings, how = study.split, split_method(source, study)
@@ -109,16 +106,13 @@ def with_split(studies: pd.DataFrame, source: Source, study: Study, flow: Flow) 
         studies = studies.assign(split=by_site(studies["site"], settings))
     studies = flow.keep(studies, studies["split"] != "", f"no {'split' if how == 'given' else how}")
     if how != "given":
-        studies = flow.keep(
-            studies,
-            on_earliest_side(studies["split"], studies["cluster_id"]),
-            "the patient has a study in an earlier split",
-        )
+        earliest = on_earliest_side(studies["split"], studies["cluster_id"])
+        studies = flow.keep(studies, earliest, "the patient has a study in an earlier split")
     if (how == "site" and not settings.validation_sites) or (how == "given" and source.lacks_validation):
         studies = studies.assign(split=carve_validation(studies, positive, settings))
     return studies
 
-
+# %% ../nbs/01_cohort.ipynb #b0603abc
 def require_all_splits(studies: pd.DataFrame) -> None:
     if empty := [name for name in SPLITS if name not in set(studies["split"])]:
         raise InputError(
@@ -126,7 +120,45 @@ def require_all_splits(studies: pd.DataFrame) -> None:
             'Give it some, or set split.by = "random".'
         )
 
-# %% ../nbs/01_cohort.ipynb #c2e4c406
+# %% ../nbs/01_cohort.ipynb #bfe7c42c
+def _usable_images(listing: pd.DataFrame, studies: pd.DataFrame, study: Study) -> tuple[pd.DataFrame, list[str]]:
+    images, problems, notes = listing[listing["problem"] == ""], listing["problem"], []
+    if len(listing) and images.empty:
+        first = f"{listing['reference'].iloc[0]}: {problems.iloc[0]}"
+        raise InputError(f"None of the {len(listing):,} images can be read; {first}. Check data.images.")
+    if lost := len(listing) - len(images):
+        absent = int((problems == "absent").sum())
+        notes.append(
+            f"Images that are absent: {absent:,}. Images that cannot be read: {lost - absent:,}. They are "
+            "left out, and listed in cohort/unreadable_images.csv in the work folder."
+        )
+    images = images.assign(radiograph=same_radiograph(images))
+    if study.data.drop_repeated_images and len(repeats := repeated_images(images, studies)):
+        images = images.drop(repeats.index)
+        notes.append(f"Images left out because they repeat another: {len(repeats):,}.")
+    return images, notes
+
+# %% ../nbs/01_cohort.ipynb #6e4bb26f
+def _with_enough_images(studies: pd.DataFrame, images: pd.DataFrame, study: Study, flow: Flow) -> pd.DataFrame:
+    data = study.data
+    studies = with_slots(studies, images, data.image_order)
+    if not study.fusion.enabled:
+        return studies
+    needed = min(len(images), 1) if data.min_images is None else data.min_images
+    reason = "no readable image" if needed == 1 else "no pair of readable images"
+    if data.image_order == "views":
+        reason += " with a verified view"
+    return flow.keep(studies, (studies[["image_1", "image_2"]] != "").sum(axis=1) >= needed, reason)
+
+# %% ../nbs/01_cohort.ipynb #ee252e3e
+def _identified(studies: pd.DataFrame, excluded: list[str], flow: Flow) -> pd.DataFrame:
+    flow.rows.append(("studies read", 0, len(studies)))
+    if strangers := sorted(set(excluded) - set(studies["patient_id"])):
+        raise InputError(f"data.exclude_patients: the data has no patient {listed(strangers)}.")
+    studies = flow.keep(studies, ~studies["patient_id"].isin(excluded), "excluded in the study file")
+    return flow.keep(studies, studies["patient_id"] != "", "no patient id")
+
+# %% ../nbs/01_cohort.ipynb #22b312e1
 @dataclass
 class Eligible:
     studies: pd.DataFrame
@@ -138,64 +170,29 @@ class Eligible:
     notes: list[str]
     method: str
 
-
-def _usable_images(studies: pd.DataFrame, study: Study, cache: Path) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
-    listing = list_images(studies if study.fusion.enabled else studies[:0], cache)
-    images = listing[listing["problem"] == ""]
-    unreadable = listing.loc[listing["problem"] != "", ["reference", "problem"]]
-    if len(listing) and images.empty:
-        raise InputError(
-            f"None of the {len(listing):,} images can be read; {unreadable['reference'].iloc[0]}: "
-            f"{unreadable['problem'].iloc[0]}. Check data.images."
-        )
-    absent = int((unreadable["problem"] == "absent").sum())
-    notes = [
-        f"Images that are absent: {absent:,}. Images that cannot be read: {len(unreadable) - absent:,}. They are "
-        "left out, and listed in cohort/unreadable_images.csv in the work folder."
-    ] * bool(len(unreadable))
-    images = images.assign(radiograph=same_radiograph(images))
-    if study.data.drop_repeated_images and len(repeats := repeated_images(images, studies)):
-        images = images.drop(repeats.index)
-        notes.append(f"Images left out because they repeat another: {len(repeats):,}.")
-    return images, unreadable, notes
-
-# %% ../nbs/01_cohort.ipynb #c9cc7440
+# %% ../nbs/01_cohort.ipynb #8d4e0e20
 def eligible_studies(study: Study, cache: Path, external: bool = False) -> Eligible:
     """Read, exclude and split. An `external` cohort is all test data and needs no labels."""
-    source, flow, data = read_source(study), Flow(), study.data
-    studies = source.studies
-    flow.rows.append(("studies read", 0, len(studies)))
-    if strangers := sorted(set(data.exclude_patients) - set(studies["patient_id"])):
-        raise InputError(f"data.exclude_patients: the data has no patient {listed(strangers)}.")
-    studies = flow.keep(studies, ~studies["patient_id"].isin(data.exclude_patients), "excluded in the study file")
-    studies = flow.keep(studies, studies["patient_id"] != "", "no patient id")
+    source, flow = read_source(study), Flow()
+    studies = _identified(source.studies, study.data.exclude_patients, flow)
     studies = studies if external else labelled_studies(studies, study, flow)
-    images, unreadable, notes = _usable_images(studies, study, cache)
-    studies = with_slots(studies, images, data.image_order)
-    needed = (int(len(images) > 0) if data.min_images is None else data.min_images) * study.fusion.enabled
-    kind = "readable image" + " with a verified view" * (data.image_order == "views")
-    studies = flow.keep(
-        studies,
-        (studies[["image_1", "image_2"]] != "").sum(axis=1) >= needed,
-        f"no {kind}" if needed == 1 else f"no pair of {kind.replace('image', 'images')}",
-    )
+    listing = list_images(studies if study.fusion.enabled else studies[:0], cache)
+    images, notes = _usable_images(listing, studies, study)
+    studies = _with_enough_images(studies, images, study, flow)
     studies = flow.keep(studies, ~quotes_report(studies), QUOTING)
     studies = studies.assign(cluster_id=cluster_ids(images, studies))
     if external:
         studies = studies.assign(split="test")
     else:
         require_all_splits(studies := with_split(studies, source, study, flow))
-    how = split_method(source, study)
-    everyone = profile(source.studies if how == "given" else source.studies.assign(split=""))
-    opened = pd.concat([images, unreadable])[["reference"]]
-    images = images[images["row"].isin(studies.index)]
+    how, images = split_method(source, study), images[images["row"].isin(studies.index)]
     return Eligible(
-        studies.reset_index(drop=True),
-        images.assign(row=studies.index.get_indexer(images["row"])),
-        unreadable,
-        opened,
-        everyone,
-        flow.table(),
-        source.notes + notes,
-        SPLIT_SENTENCES[how],
+        studies=studies.reset_index(drop=True),
+        images=images.assign(row=studies.index.get_indexer(images["row"])),
+        unreadable=listing.loc[listing["problem"] != "", ["reference", "problem"]],
+        opened=listing[["reference"]],
+        everyone=profile(source.studies if how == "given" else source.studies.assign(split="")),
+        flow=flow.table(),
+        notes=source.notes + notes,
+        method=SPLIT_SENTENCES[how],
     )

@@ -31,7 +31,7 @@ def usable_inputs(available: pd.DataFrame, studies: pd.DataFrame) -> list[str]:
         name for name in available if all(available[name].groupby(split).any().all() for split in splits_of(studies))
     ]
 
-# %% ../nbs/04_embeddings.ipynb #ec5a48dd
+# %% ../nbs/04_embeddings.ipynb #21ca7a99
 def encoded_inputs(
     names: list[str], studies: pd.DataFrame, texts: pd.DataFrame, study: Study, compute: Compute
 ) -> Iterator[tuple[str, NDArray[np.float32]]]:
@@ -40,9 +40,8 @@ def encoded_inputs(
         references = studies[slots].to_numpy().T
         contents = studies[[slot.replace("image", "content") for slot in slots]].to_numpy().T
         present = references != ""
-        rows = image_features(
-            study.models.image_encoder, references[present].tolist(), contents[present].tolist(), compute
-        )
+        encoder = study.models.image_encoder
+        rows = image_features(encoder, references[present].tolist(), contents[present].tolist(), compute)
         features = np.zeros((*present.shape, rows.shape[1]), np.float32)
         features[present] = rows
         yield from zip(slots, features, strict=True)

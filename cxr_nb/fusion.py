@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['planned_conditions', 'run_conditions', 'thresholded']
 
-# %% ../nbs/05_fusion.ipynb #2e8c7b2f
+# %% ../nbs/05_fusion.ipynb #c035621c
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,6 +19,7 @@ from .core.shards import Compute
 from .data.splits import splits_of
 from .metrics.contrasts import SWAPPED
 from .metrics.predictions import MODEL, with_thresholds
+from .nets import experiments
 from cxr_nb.nets.conditions import (
     CONDITIONS,
     MATCHED,
@@ -29,16 +30,9 @@ from cxr_nb.nets.conditions import (
     SINGLE_SHUFFLED,
     condition_table,
 )
-from cxr_nb.nets.experiments import (
-    demographics,
-    missing_predictions,
-    shortcut_predictions,
-    swap_predictions,
-    with_shuffled_indications,
-)
 from .nets.grid import Cell, Cohort, predicted, trained
 
-# %% ../nbs/05_fusion.ipynb #03130ab2
+# %% ../nbs/05_fusion.ipynb #96778d94
 def _matched_possible(cohort: Cohort) -> bool:
     return all(
         (cohort.labels[cell.endpoint].iloc[cohort.rows(cell, side)].nunique() == 2).all()
@@ -46,30 +40,35 @@ def _matched_possible(cohort: Cohort) -> bool:
         for side in ("train", "validation", "test")
     )
 
-
-def planned_conditions(cohort: Cohort, experiments: bool) -> pd.DataFrame:
+# %% ../nbs/05_fusion.ipynb #4cc7a4d2
+def planned_conditions(cohort: Cohort, with_experiments: bool) -> pd.DataFrame:
     """The table of conditions for this cohort. `lacks` is "" for those that run."""
-    present = set(cohort.features) | ({"indication_shuffled"} if "indication" in cohort.features else set())
-    present |= {"demographics"} if cohort.features and (demographics(cohort.studies).nunique() > 1).any() else set()
+    present = set(cohort.features)
+    if present and (experiments.demographics(cohort.studies).nunique() > 1).any():
+        present.add("demographics")
+    if "indication" in present:
+        present.add("indication_shuffled")
     single = "image_1" in present and "image_2" not in present
-    extra = [*MATCHED, SINGLE_SHUFFLED if single else SHUFFLED, *SHORTCUTS] if experiments else []
-    table = condition_table([*PUBLISHED, *[SINGLE_IMAGE] * single, *extra], present)
+    conditions = [*PUBLISHED, SINGLE_IMAGE] if single else [*PUBLISHED]
+    if with_experiments:
+        conditions += [*MATCHED, SINGLE_SHUFFLED if single else SHUFFLED, *SHORTCUTS]
+    table = condition_table(conditions, present)
     matched = table["condition"].isin([condition.name for condition in MATCHED]) & (table["lacks"] == "")
     if matched.any() and not _matched_possible(cohort):
         table.loc[matched, "lacks"] = "enough studies with all inputs"
     return table
 
-# %% ../nbs/05_fusion.ipynb #9cca3a0b
+# %% ../nbs/05_fusion.ipynb #7e4bc016
 def _models(
     cohort: Cohort, names: list[str], settings: Fusion, compute: Compute
 ) -> Iterator[tuple[Cohort, Cell, Arrays]]:
     conditions = [CONDITIONS[name] for name in names if CONDITIONS[name].architecture != "linear"]
     for fold in range(len(splits_of(cohort.studies))):
-        data = with_shuffled_indications(cohort, fold) if "indication" in cohort.features else cohort
+        data = experiments.with_shuffled_indications(cohort, fold) if "indication" in cohort.features else cohort
         cells = [cell for cell in data.cells(conditions) if cell.fold == fold]
         yield from ((data, cell, model) for cell, model in trained(data, cells, settings, compute))
 
-
+# %% ../nbs/05_fusion.ipynb #a7c3bcf9
 def _summary(cell: Cell, model: Arrays, seeds: list[int]) -> dict[str, object]:
     own = [value.size for name, value in model.items() if name.startswith(f"{seeds[0]}/") and value.ndim]
     return {
@@ -81,7 +80,7 @@ def _summary(cell: Cell, model: Arrays, seeds: list[int]) -> dict[str, object]:
         "validation_auroc": np.mean([model[f"{seed}/auroc"] for seed in seeds]),
     }
 
-# %% ../nbs/05_fusion.ipynb #a7c344b2
+# %% ../nbs/05_fusion.ipynb #8609ca0e
 def run_conditions(
     cohort: Cohort, names: list[str], settings: Fusion, compute: Compute, store: Path
 ) -> dict[str, pd.DataFrame]:
@@ -95,10 +94,10 @@ def run_conditions(
         if cell.condition in (*PUBLISHED, SINGLE_IMAGE):
             save_arrays(store / cell.file_name, model)
             if settings.experiments:
-                parts["swapped"] += swap_predictions(data, cell, model)
-                parts["missing"] += missing_predictions(data, cell, model)
+                parts["swapped"] += experiments.swap_predictions(data, cell, model)
+                parts["missing"] += experiments.missing_predictions(data, cell, model)
     linear = [condition for condition in SHORTCUTS if condition.name in names]
-    parts["predictions"] += [shortcut_predictions(cohort, cell) for cell in cohort.cells(linear)]
+    parts["predictions"] += [experiments.shortcut_predictions(cohort, cell) for cell in cohort.cells(linear)]
     return {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items() if tables}
 
 # %% ../nbs/05_fusion.ipynb #f3952f52

@@ -6,7 +6,7 @@
 __all__ = ['Pursued', 'add_baselines', 'store_pursuers', 'add_figure_data', 'pursue_reports', 'pursue_for_phrases',
            'retrain_without']
 
-# %% ../nbs/06_ipcrr.ipynb #94ebb6de
+# %% ../nbs/06_ipcrr.ipynb #db1bc716
 import json
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
@@ -32,9 +32,8 @@ from .pursuit.checking import answer_accuracy
 from .pursuit.curves import ap_by_questions, example_chains, questions_by_confidence
 from .pursuit.fitting import answered, fitted_models, outcome
 from .pursuit.leakage import deciding_phrases, learned_and_random
-from .pursuit.vip import posterior_at_start
 
-# %% ../nbs/06_ipcrr.ipynb #fc7d2b2a
+# %% ../nbs/06_ipcrr.ipynb #21819bdd
 @dataclass
 class Pursued:
     """One kind of text, its labels, and the tables collected for it over the rotations."""
@@ -48,41 +47,31 @@ class Pursued:
     def add(self, fold: int, method: str, scores: NDArray, task: str | None = None, **columns: NDArray) -> None:
         """Record one method's scores for all reports, on one task or on all."""
         split = splits_of(self.studies)[fold]
-        labels = self.labels[[task]] if task else self.labels
-        studies = self.studies[["study_id", "patient_id", "cluster_id"]].assign(split=split, **columns)[
-            split != "train"
-        ]
-        self.tables["predictions"].append(
-            prediction_rows(
-                studies,
-                labels[split != "train"],
-                scores.reshape(len(split), -1)[split != "train"],
-                endpoint=self.name,
-                condition=method,
-                timing="prospective" if self.name == "ipcrr_indication" else "post-hoc",
-                fold=fold,
-            )
-        )
+        scored, labels = split != "train", self.labels[[task]] if task else self.labels
+        studies = self.studies[["study_id", "patient_id", "cluster_id"]].assign(split=split, **columns)
+        timing = "prospective" if self.name == "ipcrr_indication" else "post-hoc"
+        model = {"endpoint": self.name, "condition": method, "timing": timing, "fold": fold}
+        rows = prediction_rows(studies[scored], labels[scored], scores.reshape(len(split), -1)[scored], **model)
+        self.tables["predictions"].append(rows)
 
     def add_pursuer(self, fold: int, method: str, task: str, model: Arrays, answers: NDArray) -> None:
         result = outcome(model, answers)
         self.add(fold, method, result.stopped, task, queries=result.lengths, undecided=~result.decided * 1.0)
         self.add(fold, f"{method}_all", result.with_all, task, queries=np.full(len(answers), answers.shape[1]))
 
-# %% ../nbs/06_ipcrr.ipynb #0d42d20b
+# %% ../nbs/06_ipcrr.ipynb #b4c4bffd
 def add_baselines(pursued: Pursued, fold: int, reports: Reports, study: Study, compute: Compute) -> None:
     """The study's baselines. `published_vip` is V-IP in its published form, beside our narrow one."""
     for name in study.pursuit.baselines:
         if name != "published_vip":
             pursued.add(fold, name, BASELINES[name](reports, study, compute))
             continue
-        form = study.pursuit.model_copy(
-            update={"networks": "published", "stopping": "published", "seeds": study.pursuit.seeds[:1]}
-        )
+        published = {"networks": "published", "stopping": "published", "seeds": study.pursuit.seeds[:1]}
+        form = study.pursuit.model_copy(update=published)
         for task, models in fitted_models(reports, form, compute).items():
             pursued.add_pursuer(fold, "ipcrr_published", task, models[0], reports.answers)
 
-# %% ../nbs/06_ipcrr.ipynb #9e652af0
+# %% ../nbs/06_ipcrr.ipynb #be63cdd4
 def store_pursuers(
     folder: Path, models: dict[str, list[Arrays]], queries: list[str], reports: Reports, answerer_revision: str
 ) -> None:
@@ -90,12 +79,10 @@ def store_pursuers(
         held = (reports.split == "validation") & reports.labels[task].notna().to_numpy()
         line = platt(reports.labels[task].to_numpy(float)[held], outcome(model, reports.answers[held]).stopped)
         save_arrays(folder / f"task-{number}.safetensors", model | {"recalibration": np.array(line)})
-    write_text(
-        folder / "index.json",
-        json.dumps({"format": 1, "tasks": list(models), "queries": queries, "answerer": answerer_revision}),
-    )
+    index = {"format": 1, "tasks": list(models), "queries": queries, "answerer": answerer_revision}
+    write_text(folder / "index.json", json.dumps(index))
 
-
+# %% ../nbs/06_ipcrr.ipynb #d1f56505
 def add_figure_data(
     pursued: Pursued, fold: int, task: str, models: list[Arrays], queries: list[str], reports: Reports, study: Study
 ) -> tuple[NDArray, NDArray]:
@@ -109,12 +96,11 @@ def add_figure_data(
         for run, result in enumerate(results)
     ]
     if study.public and not fold:
-        pursued.tables["chains"].append(
-            example_chains(results[0], reports.answers[test], labels, queries).assign(task=task)
-        )
+        chains = example_chains(results[0], reports.answers[test], labels, queries)
+        pursued.tables["chains"].append(chains.assign(task=task))
     return results[0].chains.posterior, labels
 
-# %% ../nbs/06_ipcrr.ipynb #63f5540f
+# %% ../nbs/06_ipcrr.ipynb #5ffb2a90
 def pursue_reports(pursued: Pursued, study: Study, compute: Compute, store: Path) -> dict[str, pd.DataFrame]:
     """The tables of IP-CRR and its baselines on the reports; none if no fact is common enough to ask about."""
     curves = defaultdict(list)
@@ -132,12 +118,10 @@ def pursue_reports(pursued: Pursued, study: Study, compute: Compute, store: Path
             pursued.tables["queries"].append(table)
             pursued.tables["answers"].append(answer_accuracy(reports, queries, given, study, compute))
             store_pursuers(store, models, queries, reports, revision("answerer", study.models.answerer))
-    pursued.tables["pursuit_curves"] = [
-        ap_by_questions(*map(list, zip(*parts, strict=True))).assign(task=task) for task, parts in curves.items()
-    ]
+    pursued.tables["pursuit_curves"] = [ap_by_questions(parts).assign(task=task) for task, parts in curves.items()]
     return {name: pd.concat(parts, ignore_index=True) for name, parts in pursued.tables.items()}
 
-# %% ../nbs/06_ipcrr.ipynb #04dea7b5
+# %% ../nbs/06_ipcrr.ipynb #45b108ad
 def pursue_for_phrases(pursued: Pursued, study: Study, compute: Compute) -> list[pd.DataFrame]:
     """The deciding phrases of each rotation; none if the texts give no query."""
     settings, found = study.pursuit.model_copy(update={"seeds": study.pursuit.seeds[:1]}), []
@@ -146,42 +130,28 @@ def pursue_for_phrases(pursued: Pursued, study: Study, compute: Compute) -> list
         if table.empty:
             pursued.tables.clear()
             return []
-        train, phrases = split == "train", []
+        answers, patients = reports.answers[split == "train"], pursued.studies["cluster_id"][split == "train"]
+        phrases = []
         for task, (model,) in fitted_models(reports, settings, compute).items():
             pursued.add_pursuer(fold, "ipcrr", task, model, reports.answers)
-            phrases.append(
-                deciding_phrases(
-                    outcome(model, reports.answers[train]),
-                    reports.answers[train],
-                    table["query"].tolist(),
-                    pursued.studies["cluster_id"].to_numpy()[train],
-                    posterior_at_start(model),
-                    study.min_patients,
-                ).assign(text=pursued.name, label=task, fold=fold)
-            )
+            deciding = deciding_phrases(model, answers, table["query"].tolist(), patients, study.min_patients)
+            phrases.append(deciding.assign(text=pursued.name, label=task, fold=fold))
         found.append(pd.concat(phrases))
     return found
 
-# %% ../nbs/06_ipcrr.ipynb #0c770bc3
+# %% ../nbs/06_ipcrr.ipynb #fa4aa610
 def retrain_without(
     phrases: list[pd.DataFrame], texts: list[str], cohort: Cohort, study: Study, compute: Compute
 ) -> list[pd.DataFrame]:
     """The report model's ensemble and single-seed predictions, under the learned mask and under its control."""
-    tables = []
+    tables, encoder, tokens = [], study.models.text_encoder, study.encoding.report_tokens
     for fold, found in enumerate(phrases):
-        variants = dict(
-            zip(("report_learned", "report_random"), learned_and_random(texts, set(found["phrase"])), strict=True)
-        )
-        data = replace(
-            cohort,
-            available={name: is_text(own) for name, own in variants.items()},
-            features={
-                name: text_features(
-                    "text_encoder", study.models.text_encoder, study.encoding.report_tokens, own, compute
-                )
-                for name, own in variants.items()
-            },
-        )
+        learned, control = learned_and_random(texts, set(found["phrase"]))
+        variants = {"report_learned": learned, "report_random": control}
+        features = {
+            name: text_features("text_encoder", encoder, tokens, own, compute) for name, own in variants.items()
+        }
+        data = replace(cohort, features=features, available={name: is_text(own) for name, own in variants.items()})
         cells = [cell for cell in data.cells(LEARNED) if cell.fold == fold]
         tables += [predicted(data, cell, model) for cell, model in trained(data, cells, study.fusion, compute)]
     return [pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True)]

@@ -27,7 +27,7 @@ from .data.tables import header_key
 from .data.values import SPLITS
 from .text.rules import OBSERVATIONS, label_by_rules
 
-# %% ../nbs/02_labels.ipynb #609c156b
+# %% ../nbs/02_labels.ipynb #0d1985da
 def _by_rules(differentials: str, texts: list[str]) -> NDArray:
     return np.stack([label_by_rules(text, differentials) for text in texts])
 
@@ -36,14 +36,12 @@ def _by_chexbert(texts: list[str], models: Models, compute: Compute | None) -> N
     from cxr_nb.nets.chexbert import label_by_chexbert  # torch is imported only when it is needed
 
     label = partial(label_by_chexbert, name=models.labeler, tokenizer_name=models.labeler_tokenizer)
+    if compute is None:
+        return label(texts)
     weights = revision("labeler", models.labeler), revision("labeler_tokenizer", models.labeler_tokenizer)
-    return (
-        compute.rows("labelling", digest(weights, code_digest("nets.chexbert")), label, texts)
-        if compute
-        else label(texts)
-    )
+    return compute.rows("labelling", digest(weights, code_digest("nets.chexbert")), label, texts)
 
-# %% ../nbs/02_labels.ipynb #5e5b5490
+# %% ../nbs/02_labels.ipynb #3f6acafe
 def label_reports(
     texts: Iterable[str],
     labeler: str = "rules",
@@ -55,20 +53,17 @@ def label_reports(
     """CheXpert's 14 labels for each text. A missing or empty text has none."""
     if labeler not in ("rules", "chexbert") or isinstance(texts, str):
         raise InputError(f"Give label_reports a list of texts and the labeler 'rules' or 'chexbert', not {labeler!r}.")
-    reports, models = (
-        pd.Series(texts if isinstance(texts, pd.Series) else list(texts), dtype=object),
-        models or Models(),
-    )
+    reports = pd.Series(texts if isinstance(texts, pd.Series) else list(texts), dtype=object)
     written = np.array([isinstance(text, str) and any(map(str.isalpha, text)) for text in reports], dtype=bool)
     labels, wanted = np.full((len(reports), len(OBSERVATIONS)), np.nan), reports[written].tolist()
     if wanted and labeler == "rules":  # too quick to be worth a cache
         shards = (compute.map if compute else map)(partial(_by_rules, differentials), batched(wanted, 4096))
         labels[written] = np.concatenate(list(shards))
     elif wanted:
-        labels[written] = _by_chexbert(wanted, models, compute)
+        labels[written] = _by_chexbert(wanted, models or Models(), compute)
     return pd.DataFrame(labels, reports.index, OBSERVATIONS)
 
-# %% ../nbs/02_labels.ipynb #ab2635f0
+# %% ../nbs/02_labels.ipynb #7fb5a705
 def observation_named(name: str) -> str:
     known = {header_key(observation): observation for observation in OBSERVATIONS} | {"effusion": "Pleural Effusion"}
     if header_key(name) not in known:
@@ -78,7 +73,7 @@ def observation_named(name: str) -> str:
         )
     return known[header_key(name)]
 
-
+# %% ../nbs/02_labels.ipynb #84f1420b
 def coded_targets(
     studies: pd.DataFrame, names: list[str], source: str | None, study: Study, compute: Compute
 ) -> pd.DataFrame:
@@ -86,13 +81,8 @@ def coded_targets(
     if source == "table":
         return pd.DataFrame({name: given_label(studies, name) for name in names}, studies.index, dtype=float)
     observations = [observation_named(name) for name in names]
-    labels = label_reports(
-        report_text(studies),
-        str(source),
-        differentials=study.labels.differentials,
-        models=study.models,
-        compute=compute,
-    )
+    texts, differentials = report_text(studies), study.labels.differentials
+    labels = label_reports(texts, str(source), differentials=differentials, models=study.models, compute=compute)
     return labels[observations].set_axis(names, axis=1).fillna(0).where(labels["No Finding"].notna(), axis=0)
 
 # %% ../nbs/02_labels.ipynb #183f2022
@@ -100,7 +90,7 @@ def under_endpoint(coded: pd.DataFrame, endpoint: str) -> pd.DataFrame:
     """0/1 labels, with NaN still unknown."""
     return coded.replace(-1, {"u_ones": 1, "u_zeros": 0}[endpoint])
 
-# %% ../nbs/02_labels.ipynb #69fcf15f
+# %% ../nbs/02_labels.ipynb #0d5ea7f6
 def one_class(labels: pd.DataFrame, studies: pd.DataFrame) -> dict[str, str]:
     """For each label that cannot be learnt, what it lacks."""
     return {
@@ -114,27 +104,25 @@ def one_class(labels: pd.DataFrame, studies: pd.DataFrame) -> dict[str, str]:
 
 def learnable(labels: pd.DataFrame, studies: pd.DataFrame, key: str) -> pd.DataFrame:
     if lacking := one_class(labels, studies):
-        raise InputError(
-            " ".join(f"The label {name!r} has {fault}." for name, fault in lacking.items())
-            + f" Remove it from {key}, or use more data."
-        )
+        faults = " ".join(f"The label {name!r} has {fault}." for name, fault in lacking.items())
+        raise InputError(f"{faults} Remove it from {key}, or use more data.")
     return labels
 
-
+# %% ../nbs/02_labels.ipynb #ddc7657f
 def endpoint_labels(
     coded: pd.DataFrame, studies: pd.DataFrame, endpoints: list[str]
 ) -> tuple[dict[str, pd.DataFrame], list[str]]:
     """The labels of each endpoint that can be analysed, and notes on what cannot."""
-    primary = learnable(under_endpoint(coded, endpoints[0]), studies, "labels.targets")
-    if len(endpoints) == 1 or not (coded == -1).any(axis=None):
-        return {endpoints[0]: primary}, [
-            "No label is uncertain, so the two endpoints coincide and one is analysed."
-        ] * (len(endpoints) - 1)
-    lacking = one_class(second := under_endpoint(coded, endpoints[1]), studies)
-    others = {endpoints[1]: second.drop(columns=list(lacking))} if len(lacking) < coded.shape[1] else {}
-    return {endpoints[0]: primary} | others, [
-        f"Under {endpoints[1]}, {name} is left out: it has {fault}." for name, fault in lacking.items()
-    ]
+    labels = {endpoints[0]: learnable(under_endpoint(coded, endpoints[0]), studies, "labels.targets")}
+    if len(endpoints) == 1:
+        return labels, []
+    if not (coded == -1).any(axis=None):
+        return labels, ["No label is uncertain, so the two endpoints coincide and one is analysed."]
+    second = under_endpoint(coded, endpoints[1])
+    lacking = one_class(second, studies)
+    if len(lacking) < coded.shape[1]:
+        labels[endpoints[1]] = second.drop(columns=list(lacking))
+    return labels, [f"Under {endpoints[1]}, {name} is left out: it has {fault}." for name, fault in lacking.items()]
 
 # %% ../nbs/02_labels.ipynb #e7a96b07
 def thinned(studies: pd.DataFrame, coded: pd.DataFrame, size: int | None, seed: int, flow: Flow) -> pd.DataFrame:
@@ -150,38 +138,27 @@ def thinned(studies: pd.DataFrame, coded: pd.DataFrame, size: int | None, seed: 
     kept[train] = stratified_sample((coded[train].abs() == 1).to_numpy(), size - (~train).sum(), seed)
     return flow.keep(studies, kept, "thinned from the training split")
 
-# %% ../nbs/02_labels.ipynb #7ed13f51
+# %% ../nbs/02_labels.ipynb #896463a7
 def label_counts(labels: dict[str, pd.DataFrame], studies: pd.DataFrame) -> pd.DataFrame:
     """Labelled and positive studies per endpoint, label and split."""
-    splits = splits_of(studies)
-    members = {
-        side: np.any([split == side for split in (splits if side == "test" else splits[:1])], axis=0) for side in SPLITS
-    }
-    return pd.DataFrame(
-        [
-            (endpoint, name, side, int(table.loc[rows, name].count()), int(table.loc[rows, name].sum()))
-            for endpoint, table in labels.items()
-            for name in table
-            for side, rows in members.items()
-        ],
-        columns=["endpoint", "label", "split", "studies", "positives"],
-    )
+    splits = np.array(splits_of(studies))
+    members = {side: splits[0] == side for side in SPLITS} | {"test": (splits == "test").any(axis=0)}
+    counts = [
+        (endpoint, name, side, int(table.loc[rows, name].count()), int(table.loc[rows, name].sum()))
+        for endpoint, table in labels.items()
+        for name in table
+        for side, rows in members.items()
+    ]
+    return pd.DataFrame(counts, columns=["endpoint", "label", "split", "studies", "positives"])
 
-
+# %% ../nbs/02_labels.ipynb #705159b9
 def labeler_agreement(coded: pd.DataFrame, studies: pd.DataFrame) -> pd.DataFrame:
     """Precision, recall and F1 of each column of `coded` against the label that the data brings."""
     rows = []
     for name in coded:
         if (given := given_label(studies, name)) is not None:
             truth, found = (values[given.notna()].abs() == 1 for values in (given, coded[name]))
-            hits = (truth & found).sum()
-            rows.append(
-                (
-                    name,
-                    truth.sum(),
-                    hits / max(found.sum(), 1),
-                    hits / max(truth.sum(), 1),
-                    2 * hits / max(truth.sum() + found.sum(), 1),
-                )
-            )
+            hits, positives, called = (truth & found).sum(), truth.sum(), found.sum()
+            f1 = 2 * hits / max(positives + called, 1)
+            rows.append((name, positives, hits / max(called, 1), hits / max(positives, 1), f1))
     return pd.DataFrame(rows, columns=["label", "positives", "precision", "recall", "f1"])

@@ -25,7 +25,7 @@ def mask_text(
     """`text` under the "exact" or "expanded" mask."""
     return delete_terms(text, mask_pattern(level, tuple(targets), tuple(extra_terms)))
 
-# %% ../nbs/03_masks.ipynb #edc47457
+# %% ../nbs/03_masks.ipynb #d93a89c5
 def text_variants(studies: pd.DataFrame, targets: Sequence[str], extra_terms: Sequence[str] = ()) -> pd.DataFrame:
     """A column per text input."""
     variants = {}
@@ -36,7 +36,7 @@ def text_variants(studies: pd.DataFrame, targets: Sequence[str], extra_terms: Se
             variants[f"{name}_{level}"] = texts.map(masked)
     return pd.DataFrame(variants)
 
-
+# %% ../nbs/03_masks.ipynb #6c61722e
 def mask_audit(variants: pd.DataFrame) -> pd.DataFrame:
     """For each text and mask: how many texts it changes, and the mean number of words left."""
     rows = []

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['PRIVATE_GROUP', 'Findings', 'prediction_statistics', 'pursuit_table', 'pursuit_contrasts']
 
-# %% ../nbs/07_stats.ipynb #ae2e2627
+# %% ../nbs/07_stats.ipynb #7ed79496
 from collections import defaultdict
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +20,8 @@ from .metrics.analysis import Analysis, analyses, bootstrap_table, metrics_table
 from .metrics.bootstrap import interval, resampled
 from .metrics.contrasts import contrast_table
 from .metrics.outside import read_families, read_predictions
-from .metrics.ranking import tally
-from .metrics.robustness import calibration, subgroups
+from .metrics.robustness import calibration
+from .metrics.subgroups import subgroups
 
 PRIVATE_GROUP = 11  # the fewest patients in a group that is shown
 
@@ -82,21 +83,22 @@ def prediction_statistics(
         publish_statistics(tables, Path(out), {"replicates": replicates, "seed": seed})
     return tables
 
-# %% ../nbs/07_stats.ipynb #a8230e77
+# %% ../nbs/07_stats.ipynb #4d49f254
 def _task_means(values: np.ndarray, units: np.ndarray, counts: np.ndarray) -> dict[int, np.ndarray]:
-    totals = [tally(np.zeros(len(units), int), units, 1, counts, column)[0] for column in np.nan_to_num(values).T]
-    sizes = [tally(np.zeros(len(units), int), units, 1, counts, column)[0] for column in ~np.isnan(values).T]
-    return dict(enumerate([*(means := np.divide(totals, sizes)), means.mean(axis=0)]))
+    """By position, the weighted mean of each column of `values`, and then the mean of those."""
+    weights = counts[units]
+    means = (np.nan_to_num(values).T @ weights) / (~np.isnan(values).T @ weights)
+    return dict(enumerate([*means, means.mean(axis=0)]))
 
-
+# %% ../nbs/07_stats.ipynb #21c60846
 def pursuit_table(analysis: Analysis) -> pd.DataFrame:
     """A row per task, method and metric. The task `macro` is the mean over tasks."""
     table, bootstrap, rows = metrics_table(analysis), analysis.bootstrap, []
     table = table[table["metric"].isin(["auprc", "f1", "auroc"])].replace({"metric": {"auprc": "ap"}})
     for name, own in analysis.by_condition.items():
-        for metric in (
-            column for column in ("queries", "undecided") if own[column].notna().any() and len(bootstrap.labels)
-        ):
+        for metric in ("queries", "undecided"):
+            if own[metric].isna().all() or bootstrap.labels.empty:
+                continue
             found = resampled(bootstrap, partial(_task_means, bootstrap.wide(own, metric), bootstrap.units))
             rows += [
                 {"condition": name, "label": label, "metric": metric, **interval(found[column]), "note": ""}
@@ -105,17 +107,12 @@ def pursuit_table(analysis: Analysis) -> pd.DataFrame:
     table = pd.concat([table, pd.DataFrame(rows)]).rename(columns={"label": "task", "condition": "method"})
     return table[["task", "method", "metric", "estimate", "ci_low", "ci_high", "note"]]
 
-
+# %% ../nbs/07_stats.ipynb #0d23cec9
 def pursuit_contrasts(analysis: Analysis) -> list[dict]:
     others = [name for name in analysis.replicates if name not in ("ipcrr", "ipcrr_all")]
-    pairs = [("ipcrr", "ipcrr_all"), *((ours, other) for ours in ("ipcrr_all", "ipcrr") for other in others)]
-    families = pd.DataFrame(
-        [(a, b, metric) for a, b in pairs for metric in ("auprc", "f1")], columns=["a", "b", "metric"]
-    )
-    return [
-        row | {"metric": row["metric"].replace("auprc", "ap")}
-        for label in ["macro", *analysis.bootstrap.labels]
-        for row in analysis.contrasts(
-            families.assign(family="pursuit" if label == "macro" else "pursuit_by_task"), label
-        )
-    ]
+    pairs = [("ipcrr", "ipcrr_all"), *product(("ipcrr_all", "ipcrr"), others)]
+    families = pd.DataFrame([{"a": a, "b": b, "metric": metric} for a, b in pairs for metric in ("auprc", "f1")])
+    rows = list(analysis.contrasts(families.assign(family="pursuit")))
+    for task in analysis.bootstrap.labels:
+        rows += analysis.contrasts(families.assign(family="pursuit_by_task"), task)
+    return [row | {"metric": row["metric"].replace("auprc", "ap")} for row in rows]

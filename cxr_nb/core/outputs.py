@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RESULTS_FORMAT', 'write_manifest', 'owned_files', 'publish']
 
-# %% ../../nbs/core/outputs.ipynb #35fd042e
+# %% ../../nbs/core/outputs.ipynb #26eefc53
 import json
 import platform
 import shutil
@@ -18,14 +18,11 @@ from .files import write_text
 
 RESULTS_FORMAT = 1
 
-
+# %% ../../nbs/core/outputs.ipynb #a8001355
 def write_manifest(folder: Path, kind: str, **content: object) -> None:
     versions = {"cxr-nb": __version__, "python": platform.python_version(), **library_versions()}
-    write_text(
-        folder / "manifest.json",
-        json.dumps({"format": RESULTS_FORMAT, "made_by": f"cxr-nb {kind}", **content, "versions": versions}, indent=1)
-        + "\n",
-    )
+    manifest = {"format": RESULTS_FORMAT, "made_by": f"cxr-nb {kind}", **content, "versions": versions}
+    write_text(folder / "manifest.json", json.dumps(manifest, indent=1) + "\n")
 
 
 def owned_files(out: Path, made_by: str, wanted: list[str]) -> list[str]:
@@ -35,22 +32,18 @@ def owned_files(out: Path, made_by: str, wanted: list[str]) -> list[str]:
         ours = manifest["files"] if manifest["made_by"] == made_by else []
     except (OSError, ValueError, LookupError, TypeError):
         ours = []
-    if clashes := [name for name in wanted if (out / name).exists() and name not in ours] + [out.name] * out.is_file():
+    clashes = [out.name] if out.is_file() else [name for name in wanted if (out / name).exists() and name not in ours]
+    if clashes:
         raise InputError(f"{out} holds {listed(clashes)}, which `{made_by}` did not write. Give --out another folder.")
     return [name for name in ours if (out / name).resolve().is_relative_to(out.resolve())]
 
-# %% ../../nbs/core/outputs.ipynb #16789a59
+# %% ../../nbs/core/outputs.ipynb #f212ce3d
 def publish(built: Path, out: Path, **extra: object) -> None:
     """Make `out` hold the files of `built`, with `extra` added to the manifest."""
     manifest = json.loads((built / "manifest.json").read_text(encoding="utf-8"))
-    names = sorted(
-        (
-            path.relative_to(built).as_posix()
-            for path in built.rglob("*")
-            if path.is_file() and not path.name.startswith(".")
-        ),
-        key=lambda name: (name != "manifest.json", name),
-    )
+    files = [path for path in built.rglob("*") if path.is_file() and not path.name.startswith(".")]
+    names = sorted(path.relative_to(built).as_posix() for path in files)
+    names.sort(key=lambda name: name != "manifest.json")  # it goes first, so that it lists whatever follows
     stale = set(owned_files(out, manifest["made_by"], names)) - set(names)
     staging = out / ".cxr-nb-partial"
     try:

@@ -7,7 +7,7 @@ __all__ = ['FIVE_OBSERVATIONS', 'Share', 'Seeds', 'Endpoint', 'MINILM', 'DENSENE
            'Section', 'Columns', 'Data', 'Split', 'Derived', 'Labels', 'Masks', 'Models', 'Encoding', 'Fusion',
            'PublishedNetworks', 'NarrowNetworks', 'Tuning', 'Pursuit', 'Stats', 'Review', 'Cluster', 'Run', 'Study']
 
-# %% ../../nbs/core/settings.ipynb #4b6b9871
+# %% ../../nbs/core/settings.ipynb #fc985a1c
 from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -29,17 +29,15 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Seeds = Annotated[list[NonNegativeInt], Field(min_length=1)]
 Endpoint = Literal["u_ones", "u_zeros"]
 
-
+# %% ../../nbs/core/settings.ipynb #743d787f
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     @field_validator("*", mode="before")
     @classmethod
     def _keywords_in_any_case(cls, value: object, info: ValidationInfo) -> object:
-        keyword = isinstance(value, str) and f"'{value.lower()}'" in str(
-            cls.model_fields[str(info.field_name)].annotation
-        )
-        return str(value).lower() if keyword else value
+        allowed = str(cls.model_fields[str(info.field_name)].annotation)
+        return value.lower() if isinstance(value, str) and f"'{value.lower()}'" in allowed else value
 
 # %% ../../nbs/core/settings.ipynb #30812fe1
 class Columns(Section):
@@ -80,7 +78,7 @@ class Data(Section):
     phantom_studies: Annotated[int, Field(ge=30)] = 1000
     phantom_seed: NonNegativeInt = 0
 
-# %% ../../nbs/core/settings.ipynb #4b559d76
+# %% ../../nbs/core/settings.ipynb #999c6bdc
 class Split(Section):
     by: Literal["auto", "given", "random", "date", "site"] = "auto"
     shares: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (0.7, 0.1, 0.2)
@@ -89,7 +87,7 @@ class Split(Section):
     rotate: bool = False
     seed: NonNegativeInt = 0
 
-
+# %% ../../nbs/core/settings.ipynb #5e958be4
 class Derived(Section):
     column: str
     positive: Annotated[list[str], Field(min_length=1)]
@@ -175,7 +173,7 @@ class Fusion(Section):
     swap: Share = 0.5
     experiments: bool = True
 
-# %% ../../nbs/core/settings.ipynb #7b9fc44f
+# %% ../../nbs/core/settings.ipynb #ab0872c3
 Baseline = Literal["tfidf", "concept_bottleneck", "tree", "encoder_last", "encoder_full", "zero_shot", "published_vip"]
 
 
@@ -198,13 +196,13 @@ class NarrowNetworks(Section):
     budget: PositiveInt = 30
     mean_questions: PositiveFloat = 9.0
 
-
+# %% ../../nbs/core/settings.ipynb #63651951
 class Tuning(Section):
     epochs: PositiveInt = 3
     learning_rate: PositiveFloat = 1e-4
     batch_size: PositiveInt = 16
 
-# %% ../../nbs/core/settings.ipynb #ab5f6db0
+
 class Pursuit(Section):
     enabled: bool = True
     tasks: list[str] = []
@@ -222,7 +220,7 @@ class Pursuit(Section):
     leakage: bool = True
     answer_sample: NonNegativeInt = 0
 
-
+# %% ../../nbs/core/settings.ipynb #4a930cb8
 class Stats(Section):
     replicates: Annotated[int, Field(ge=20, le=100_000)] = 2000
     seed: NonNegativeInt = 0
@@ -242,7 +240,24 @@ class Run(Section):
     out: Path = Path()
     work: Path = Path()
 
-# %% ../../nbs/core/settings.ipynb #89b76c93
+# %% ../../nbs/core/settings.ipynb #8b678573
+def _follow_preset(study: "Study") -> None:
+    paper, labels, pursuit = study.models.preset == "paper", study.labels, study.pursuit
+    labels.source = labels.source or ("table" if labels.derive else "chexbert" if paper else "rules")
+    pursuit.networks = pursuit.networks or ("published" if paper else "narrow")
+    pursuit.stopping = pursuit.stopping or ("published" if pursuit.networks == "published" else "bounds")
+
+
+def _check_together(study: "Study") -> None:
+    for key in "labels.targets labels.endpoints fusion.seeds pursuit.tasks pursuit.seeds pursuit.baselines".split():
+        if len(set(values := attrgetter(key)(study))) < len(values):
+            raise ValueError(f"{key} names a value twice")
+    if "macro" in study.labels.targets + study.pursuit.tasks:
+        raise ValueError("a label cannot be called 'macro', which names the mean over labels")
+    if study.split.rotate and (study.labels.cohort_size or study.split.by not in ("auto", "random")):
+        raise ValueError("split.rotate makes its own random splits: remove split.by and labels.cohort_size")
+
+# %% ../../nbs/core/settings.ipynb #79cd4c60
 class Study(Section):
     version: Literal[1] = 1
     name: Annotated[str, Field(pattern=r"^\w[\w .-]*$")]
@@ -263,24 +278,8 @@ class Study(Section):
 
     @model_validator(mode="after")
     def _settle(self) -> Self:
-        paper, labels, pursuit = self.models.preset == "paper", self.labels, self.pursuit
-        labels.source = labels.source or ("table" if labels.derive else "chexbert" if paper else "rules")
-        pursuit.networks = pursuit.networks or ("published" if paper else "narrow")
-        pursuit.stopping = pursuit.stopping or ("published" if pursuit.networks == "published" else "bounds")
-        for key in (
-            "labels.targets",
-            "labels.endpoints",
-            "fusion.seeds",
-            "pursuit.tasks",
-            "pursuit.seeds",
-            "pursuit.baselines",
-        ):
-            if len(set(values := attrgetter(key)(self))) < len(values):
-                raise ValueError(f"{key} names a value twice")
-        if "macro" in labels.targets + pursuit.tasks:
-            raise ValueError("a label cannot be called 'macro', which names the mean over labels")
-        if self.split.rotate and (labels.cohort_size or self.split.by not in ("auto", "random")):
-            raise ValueError("split.rotate makes its own random splits: remove split.by and labels.cohort_size")
+        _follow_preset(self)
+        _check_together(self)
         return self
 
     @property

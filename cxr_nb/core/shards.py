@@ -56,11 +56,22 @@ def connect(cluster: Cluster) -> "Client":
         raise InputError("cluster.scheduler has no worker. Start one, or raise cluster.timeout.") from error
     return client
 
-# %% ../../nbs/core/shards.ipynb #e2d05cc7
+# %% ../../nbs/core/shards.ipynb #dc94f093
 def _call(task: Callable[[], R]) -> R:
     return task()  # the shard travels inside the task, where Dask does not search it for references to other tasks
 
-# %% ../../nbs/core/shards.ipynb #390cdf1f
+
+def _on_cluster(cluster: Cluster, function: Callable[[T], R], shards: Iterable[T]) -> Iterator[R]:
+    with connect(cluster) as client:
+        running: deque = deque()
+        for shard in shards:
+            running.append(client.submit(_call, partial(function, shard), pure=False))
+            while len(running) > 2 * max(1, sum(client.nthreads().values())):
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+# %% ../../nbs/core/shards.ipynb #0176bcfc
 class Compute:
     """A cache folder and a place to run shards."""
 
@@ -69,25 +80,10 @@ class Compute:
 
     def map(self, function: Callable[[T], R], shards: Iterable[T]) -> Iterator[R]:
         """`function` of each shard, in order."""
-        if not self.cluster.scheduler:
-            yield from map(function, shards)
-            return
-        with connect(self.cluster) as client:
-            running: deque = deque()
-            for shard in shards:
-                running.append(client.submit(_call, partial(function, shard), pure=False))
-                while len(running) > 2 * max(1, len(client.nthreads())):
-                    yield running.popleft().result()
-            while running:
-                yield running.popleft().result()
+        return _on_cluster(self.cluster, function, shards) if self.cluster.scheduler else map(function, shards)
 
     def rows(
-        self,
-        label: str,
-        key: str,
-        function: Callable[[list[T]], NDArray],
-        items: Sequence[T],
-        shard_size: int = 256,
+        self, label: str, key: str, function: Callable[[list[T]], NDArray], items: Sequence[T], shard_size: int = 256
     ) -> NDArray:
         """A cached row per item. Each distinct item is computed once, in a shard of items of like size."""
 

@@ -61,7 +61,7 @@ class Workspace:
         """An array that stays on disk until its rows are read."""
         return np.load(self.existing(f"{name}.npy"), mmap_mode="r")
 
-# %% ../../nbs/core/workspace.ipynb #7c497426
+# %% ../../nbs/core/workspace.ipynb #15b6c5b8
 class StageFolder(Workspace):
     """A stage's emptied folder, with read access to the other stages."""
 
@@ -75,8 +75,8 @@ class StageFolder(Workspace):
 
     def save(self, name: str, value: pd.DataFrame | NDArray) -> None:
         """Keep a private table or array."""
-        is_array = isinstance(value, np.ndarray)
-        with atomic(self.folder / f"{name}.{'npy' if is_array else 'parquet'}") as partial, partial.open("wb") as file:
+        suffix = "npy" if isinstance(value, np.ndarray) else "parquet"
+        with atomic(self.folder / f"{name}.{suffix}") as partial, partial.open("wb") as file:
             if isinstance(value, np.ndarray):
                 np.save(file, value)
             else:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TAGS', 'is_dicom', 'scan_dicom', 'join_dicom']
 
-# %% ../../nbs/data/dicom_tree.ipynb #f5d9586c
+# %% ../../nbs/data/dicom_tree.ipynb #73c05291
 import warnings
 from pathlib import Path
 
@@ -29,7 +29,7 @@ TAGS = {
     "modality": "Modality",
 }
 
-
+# %% ../../nbs/data/dicom_tree.ipynb #f355b1f7
 def is_dicom(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(132)[128:] == b"DICM"

@@ -33,14 +33,12 @@ def perceptual_hash(image: Image.Image) -> str:
     low = dctn(small, norm="ortho")[:16, :16]
     return np.packbits(low > np.median(low)).tobytes().hex() if np.median(np.abs(low)) > 1e-6 else ""
 
-# %% ../../nbs/data/fingerprints.ipynb #6e650daa
+# %% ../../nbs/data/fingerprints.ipynb #618990b3
 def _inspect(raw: bytes | None) -> NDArray:
     try:
-        fields = (
-            ["", "", "absent"]
-            if raw is None
-            else [hashlib.sha256(raw).hexdigest()[:32], perceptual_hash(decode_image(raw, "the file")), ""]
-        )
+        fields = ["", "", "absent"]
+        if raw is not None:
+            fields = [hashlib.sha256(raw).hexdigest()[:32], perceptual_hash(decode_image(raw, "the file")), ""]
     except InputError as error:
         fields = ["", "", str(error)[:100]]
     return np.array([text.encode("ascii", "replace") for text in fields], dtype="S100")
@@ -50,7 +48,7 @@ def image_stamp(reference: str) -> str:
     """A key that changes when the image's file does."""
     return digest(reference, [file_stamps(file) if file.is_file() else None for file in files_behind(reference)])
 
-
+# %% ../../nbs/data/fingerprints.ipynb #42be3dad
 def inspect_images(references: Sequence[str], cache: Path) -> pd.DataFrame:
     """For each distinct reference: `content` and `look` hashes, and the `problem` if it cannot be read."""
     distinct = list(dict.fromkeys(references))
@@ -68,13 +66,12 @@ def inspect_images(references: Sequence[str], cache: Path) -> pd.DataFrame:
         dtype=str,
     )
 
-# %% ../../nbs/data/fingerprints.ipynb #201255ec
+# %% ../../nbs/data/fingerprints.ipynb #aef375bc
 def near_pairs(looks: Sequence[str]) -> NDArray[np.int64]:
     """Every pair of positions i < j whose hashes, which must be distinct, differ in at most `NEAR` bits."""
     bits = np.unpackbits(np.frombuffer(bytes.fromhex("".join(looks)), np.uint8)).reshape(-1, 256)
-    blocks = np.ascontiguousarray(np.packbits(bits[:, np.random.default_rng(0).permutation(256)], axis=1)).view(
-        np.uint32
-    )
+    shuffled = bits[:, np.random.default_rng(0).permutation(256)]
+    blocks = np.ascontiguousarray(np.packbits(shuffled, axis=1)).view(np.uint32)
     found = [np.zeros((0, 2), np.int64)]
     for block in blocks.T:
         order = np.argsort(block)

@@ -21,7 +21,7 @@ from ..text.patterns import sentences
 COPIED_WORDS = 4  # "Pneumonia." may be both a question and an answer
 QUOTING = "the Indication quotes its own report"  # the step of the flow
 
-# %% ../../nbs/data/integrity.ipynb #4ba35e13
+# %% ../../nbs/data/integrity.ipynb #d4f4c801
 def _with_patients(images: pd.DataFrame, studies: pd.DataFrame) -> pd.DataFrame:
     present = images[images["row"].isin(studies.index)]
     return present.assign(patient_id=studies.loc[present["row"], "patient_id"].to_numpy())
@@ -32,15 +32,14 @@ def shared_radiographs(images: pd.DataFrame, studies: pd.DataFrame) -> pd.DataFr
     images = _with_patients(images, studies)
     return images[images.groupby("radiograph")["patient_id"].transform("nunique") > 1]
 
-
+# %% ../../nbs/data/integrity.ipynb #ba587e61
 def cluster_ids(images: pd.DataFrame, studies: pd.DataFrame) -> pd.Series:
     """Each study's patient, or the first of the patients with whom that one shares a radiograph."""
     patients = pd.Index(studies["patient_id"].unique())
     shared = shared_radiographs(images, studies)
     first = shared.groupby("radiograph")["patient_id"].transform("first")
-    groups = linked_groups(
-        len(patients), np.stack([patients.get_indexer(ids) for ids in (first, shared["patient_id"])], 1)
-    )
+    links = np.stack([patients.get_indexer(first), patients.get_indexer(shared["patient_id"])], axis=1)
+    groups = linked_groups(len(patients), links)
     return studies["patient_id"].map(patients.to_series().groupby(groups).transform("min"))
 
 
@@ -49,25 +48,25 @@ def repeated_images(images: pd.DataFrame, studies: pd.DataFrame) -> pd.DataFrame
     images = _with_patients(images, studies)
     return images[images.duplicated("reference") | images.duplicated(["patient_id", "content"])]
 
-# %% ../../nbs/data/integrity.ipynb #a204f442
+# %% ../../nbs/data/integrity.ipynb #83f3bbfb
 def _plain_words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?i)\bx{3,}\b", " ", text).lower())
 
 
+def _quotes(indication: str, report: str) -> bool:
+    if len(words := _plain_words(indication)) < COPIED_WORDS:
+        return False
+    text, own = f" {' '.join(words)} ", list(map(_plain_words, sentences(indication)))
+    for said in map(_plain_words, sentences(report)):
+        whole, inside = said in own, f" {' '.join(said)} " in text
+        if (whole and len(said) >= COPIED_WORDS) or (inside and len(said) >= 2 * COPIED_WORDS):
+            return True
+    return False
+
+
 def quotes_report(studies: pd.DataFrame) -> pd.Series:
     """Whether each Indication contains a sentence of its study's Findings or Impression."""
-
-    def quotes(indication: str, report: str) -> bool:
-        if len(words := _plain_words(indication)) < COPIED_WORDS:
-            return False
-        text, own = f" {' '.join(words)} ", list(map(_plain_words, sentences(indication)))
-        return any(
-            (len(said) >= COPIED_WORDS and said in own)
-            or (len(said) >= 2 * COPIED_WORDS and f" {' '.join(said)} " in text)
-            for said in map(_plain_words, sentences(report))
-        )
-
-    return pd.Series(list(map(quotes, studies["indication"], report_text(studies))), studies.index, dtype=bool)
+    return pd.Series(list(map(_quotes, studies["indication"], report_text(studies))), studies.index, dtype=bool)
 
 # %% ../../nbs/data/integrity.ipynb #8f140c0c
 def _on_two_sides(studies: pd.DataFrame, key: str) -> list[str]:

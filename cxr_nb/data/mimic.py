@@ -23,49 +23,34 @@ from .tables import read_table, required_column
 from .values import parsed, split_of
 from ..text.sections import split_sections
 
-# %% ../../nbs/data/mimic.ipynb #4de26191
+# %% ../../nbs/data/mimic.ipynb #9d14b288
 def _tree(root: Path, pattern: str) -> Path | None:
-    """The `files` folder under `root` that holds files like `pattern`."""
-    folders = [folder for depth in range(5) for folder in _folders(root, depth)]
-    return next((folder for folder in folders if next(folder.glob(pattern), None)), None)
+    """The nearest `files` folder under `root` that holds files like `pattern`. Patients' folders are not searched."""
+    level = [root] if root.is_dir() else []
+    for _ in range(5):
+        for folder in level:
+            if folder.name == "files" and next(folder.glob(pattern), None):
+                return folder
+        children = (child for folder in level for child in sorted(folder.iterdir()))
+        level = [child for child in children if not re.fullmatch(r"p\d+", child.name) and child.is_dir()]
+    return None
 
-
-def _folders(root: Path, depth: int) -> list[Path]:
-    if not depth or not root.is_dir():
-        return [root] if root.name == "files" and not depth else []
-    return [
-        found
-        for child in sorted(root.iterdir())
-        if not re.fullmatch(r"p\d+", child.name)
-        for found in _folders(child, depth - 1)
-    ]
-
-
+# %% ../../nbs/data/mimic.ipynb #77d3524b
 def _report_files(root: Path) -> Iterator[tuple[str, bytes]]:
     if archives := [root] if root.is_file() else find_files(root, "mimic-cxr-reports.zip", depth=2):
         try:
             with ZipFile(archives[0]) as archive:
-                for name in progress(
-                    [name for name in archive.namelist() if re.search(r"/s\d+\.txt$", name)], "reports"
-                ):
+                names = [name for name in archive.namelist() if re.search(r"/s\d+\.txt$", name)]
+                for name in progress(names, "reports"):
                     yield Path(name).stem[1:], archive.open(name).read(2 * MAX_REPORT_CHARACTERS)
         except BadZipFile as error:
             raise InputError(f"{archives[0]} is damaged ({error}). Download it again.") from error
     elif tree := _tree(root, "p*/p*/s*.txt"):
         yield from ((file.stem[1:], file.read_bytes()) for file in progress(tree.glob("p*/p*/s*.txt"), "reports"))
 
-# %% ../../nbs/data/mimic.ipynb #00f15f43
+# %% ../../nbs/data/mimic.ipynb #c6f57bac
 CXR_LT_FILES = ("labels.csv", "train.csv", "development.csv", "test.csv", "*_labeled*.csv")
-NOT_LABELS = (
-    "dicom_id",
-    "subject_id",
-    "study_id",
-    "ViewPosition",
-    "ViewCodeSequence_CodeMeaning",
-    "fpath",
-    "path",
-    "split",
-)
+NOT_LABELS = "dicom_id subject_id study_id ViewPosition ViewCodeSequence_CodeMeaning fpath path split".split()
 
 
 def _labels(file: Path, blank: str) -> pd.DataFrame:
@@ -84,7 +69,7 @@ def cxr_lt_labels(root: Path) -> pd.DataFrame:
     files = [release / "labels.csv"] if release / "labels.csv" in files else [f for f in files if f.parent == release]
     return pd.concat([_labels(file, "unknown") for file in files]).groupby(level=0).max()
 
-# %% ../../nbs/data/mimic.ipynb #45ab0a6c
+# %% ../../nbs/data/mimic.ipynb #7ec6da7c
 def _images(study: Study, split_file: Path) -> pd.DataFrame:
     rows = read_table(split_file, ["dicom_id"])
     rows = pd.DataFrame({name: required_column(rows, name) for name in ("dicom_id", "study_id", "subject_id", "split")})
@@ -94,43 +79,32 @@ def _images(study: Study, split_file: Path) -> pd.DataFrame:
         for name, header in (("view", "ViewPosition"), ("date", "StudyDate")):
             rows[name] = rows["dicom_id"].map(required_column(metadata, header)).fillna("")
     if tree := _tree(study.data.images or split_file.parent, "p*/p*/s*/*.jpg"):
-        rows["image"] = (
-            f"{tree}/p"
-            + rows["subject_id"].str[:2]
-            + "/p"
-            + rows["subject_id"]
-            + "/s"
-            + rows["study_id"]
-            + "/"
-            + rows["dicom_id"]
-            + ".jpg"
-        )
+        ids = zip(rows["subject_id"], rows["study_id"], rows["dicom_id"], strict=True)
+        rows["image"] = [f"{tree}/p{patient[:2]}/p{patient}/s{name}/{image}.jpg" for patient, name, image in ids]
     return rows
 
-# %% ../../nbs/data/mimic.ipynb #306a3ae5
+# %% ../../nbs/data/mimic.ipynb #d6f9575a
+def _all_labels(folder: Path, cxr_lt: Path | None) -> pd.DataFrame:
+    labels = pd.DataFrame(index=pd.Index([], dtype=str))
+    for file in folder.glob("mimic-cxr-*-chexpert.csv*"):
+        labels = _labels(file, "negative")
+    if cxr_lt:
+        newer = cxr_lt_labels(cxr_lt)
+        labels = labels.drop(columns=newer.columns, errors="ignore").join(newer, how="outer")
+    return labels.add_prefix("label:")
+
+# %% ../../nbs/data/mimic.ipynb #bfea48d1
 def read_mimic(study: Study, path: Path) -> Source:
     """The study table from MIMIC-CXR and its companions."""
     if study.split.by == "date":
         raise InputError("MIMIC-CXR shifts each patient's dates, so they cannot order a split. Change split.by.")
     split_file = required_file(path, "mimic-cxr-*-split.csv*")
-    studies = (
-        _images(study, split_file)
-        .groupby(["study_id", "subject_id", "split"], sort=False)
-        .agg(
-            images=("image", lambda names: [name for name in names if name]),
-            views=("view", list),
-            date=("date", "first"),
-        )
-    )
+    by_study = _images(study, split_file).groupby(["study_id", "subject_id", "split"], sort=False)
+    studies = by_study.agg(images=("image", list), views=("view", list), date=("date", "first"))
+    studies["images"] = [list(filter(None, names)) for names in studies["images"]]
     studies = studies.reset_index().rename(columns={"subject_id": "patient_id"})
     reports = {name: split_sections(decode(raw)) for name, raw in _report_files(study.data.reports or path)}
     if not reports and study.data.reports:
         raise InputError(f"There is no report under {study.data.reports}. Check data.reports.")
     studies = studies.join(pd.DataFrame.from_dict(reports, orient="index", columns=list(SECTIONS)), on="study_id")
-    labels = pd.DataFrame(index=pd.Index([], dtype=str))
-    for file in split_file.parent.glob("mimic-cxr-*-chexpert.csv*"):
-        labels = _labels(file, "negative")
-    if study.data.cxr_lt:
-        newer = cxr_lt_labels(study.data.cxr_lt)
-        labels = labels.drop(columns=newer.columns, errors="ignore").join(newer, how="outer")
-    return Source(study_table(studies.join(labels.add_prefix("label:"), on="study_id")))
+    return Source(study_table(studies.join(_all_labels(split_file.parent, study.data.cxr_lt), on="study_id")))

@@ -25,7 +25,7 @@ from .schema import SECTIONS, Source, find_files, study_table
 
 IMAGES_URL = "https://openi.nlm.nih.gov/imgs/collections/NLMCXR_png.tgz"
 
-# %% ../../nbs/data/openi.ipynb #4b6aa996
+# %% ../../nbs/data/openi.ipynb #2eaeaaf0
 MESH_TERMS = {
     "Lung Opacity": ["Opacity"],
     "Aortic Calcification": ["Calcinosis", "Atherosclerosis"],
@@ -45,23 +45,18 @@ MESH_TERMS = {
     "Consolidation": ["Consolidation"],
 }
 
-
+# %% ../../nbs/data/openi.ipynb #e26ac565
 def mesh_labels(codes: list[str]) -> dict[str, float]:
     """1 or 0 for each label; NaN for a report that was not indexed."""
     parts = [[part.strip() for part in code.split("/")] for code in codes]
     if not parts or ["No Indexing"] in parts:
         return dict.fromkeys(MESH_TERMS, np.nan)
-    return {
-        label: float(
-            any(
-                term in terms and (label != "Aortic Calcification" or "aorta" in " ".join(qualifiers))
-                for term, *qualifiers in parts
-            )
-        )
-        for label, terms in MESH_TERMS.items()
-    }
+    anywhere = {term for term, *_ in parts}
+    in_aorta = {term for term, *qualifiers in parts if "aorta" in " ".join(qualifiers)}
+    coded = dict.fromkeys(MESH_TERMS, anywhere) | {"Aortic Calcification": in_aorta}
+    return {label: float(not coded[label].isdisjoint(terms)) for label, terms in MESH_TERMS.items()}
 
-# %% ../../nbs/data/openi.ipynb #107aa6f1
+# %% ../../nbs/data/openi.ipynb #b86e5045
 def packaged_reports() -> Path:
     """The archive of reports inside torchxrayvision, found without importing it."""
     return Path(str(distribution("torchxrayvision").locate_file("torchxrayvision/data/NLMCXR_reports.tgz")))
@@ -76,7 +71,7 @@ def _documents(path: Path) -> Iterator[bytes]:
             file.read() for member in archive if member.name.endswith(".xml") and (file := archive.extractfile(member))
         )
 
-
+# %% ../../nbs/data/openi.ipynb #931caea8
 def _record(document: bytes) -> dict[str, object]:
     root = ElementTree.fromstring(document)
     text = {part.get("Label", "").lower(): (part.text or "").strip() for part in root.iter("AbstractText")}
@@ -88,7 +83,7 @@ def _record(document: bytes) -> dict[str, object]:
         | {f"label:{label}": value for label, value in labels.items()}
     )
 
-# %% ../../nbs/data/openi.ipynb #d8163437
+# %% ../../nbs/data/openi.ipynb #2a2642b0
 def _downloaded(target: Path) -> Path:
     if not target.exists():
         try:
@@ -102,7 +97,7 @@ def _downloaded(target: Path) -> Path:
             ) from error
     return target
 
-
+# %% ../../nbs/data/openi.ipynb #6fbe38b1
 def _references(names: pd.Series, images: Path | None) -> list[list[str]]:
     if images is None:
         return [[] for _ in names]

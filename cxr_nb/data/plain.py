@@ -5,8 +5,10 @@
 # %% auto #0
 __all__ = ['IMAGE_SUFFIXES', 'image_names', 'table_label_names', 'read_plain']
 
-# %% ../../nbs/data/plain.ipynb #86179f34
+# %% ../../nbs/data/plain.ipynb #ed3a91b5
 import re
+from collections.abc import Container
+from itertools import zip_longest
 from pathlib import Path
 
 import pandas as pd
@@ -14,7 +16,7 @@ import pandas as pd
 from ..core.errors import InputError, listed
 from ..core.settings import Columns, Study
 from .dicom_tree import join_dicom, scan_dicom
-from .schema import SECTIONS, Source, study_table
+from .schema import MAX_REPORT_CHARACTERS, SECTIONS, Source, study_table
 from .table_labels import coded_labels, derived_label, unmatched_names
 from .tables import column_named, read_table, required_column
 from .values import dates, parsed, split_of
@@ -71,7 +73,7 @@ def _one_row_per_study(rows: pd.DataFrame, name: str) -> pd.DataFrame:
         studies[column] = rows.groupby(keys, sort=False)[column].sum().to_numpy()
     return studies
 
-# %% ../../nbs/data/plain.ipynb #4ca3a921
+# %% ../../nbs/data/plain.ipynb #e281666d
 def image_names(cell: str) -> list[str]:
     return [item.strip("[]'\" ") for item in re.split(r"[|;\n]|(?<=['\"]),|(?i:(?<=\.png|\.jpg|\.dcm|jpeg),)", cell)]
 
@@ -89,23 +91,17 @@ def _image_paths(names: set[str], root: Path) -> dict[str, str]:
                 paths[name] = next(iter(fitting))
     return {name: str(path) for name, path in paths.items()}
 
-
+# %% ../../nbs/data/plain.ipynb #1e7d39bb
 def _with_images(rows: pd.DataFrame, root: Path) -> pd.DataFrame:
-    blank = pd.Series("", rows.index)
-    pairs = [
-        [
-            (image, view)
-            for image, view in zip(image_names(images), re.split(r"[|;,]", views) + [""] * len(images), strict=False)
-            if image
-        ]
-        for images, views in zip(rows.get("image", blank), rows.get("view", blank), strict=True)
-    ]
-    paths = _image_paths({image for row in pairs for image, _ in row}, root)
-    return rows.assign(
-        images=[[paths[image] for image, _ in row] for row in pairs], views=[[view for _, view in row] for row in pairs]
-    )
+    images, views, blank = [], [], pd.Series("", rows.index)
+    for image_cell, view_cell in zip(rows.get("image", blank), rows.get("view", blank), strict=True):
+        pairs = list(zip_longest(image_names(image_cell), re.split(r"[|;,]", view_cell), fillvalue=""))
+        images.append([name for name, _ in pairs if name])
+        views.append([view for name, view in pairs if name])
+    paths = _image_paths(set().union(*images), root)
+    return rows.assign(images=[[paths[name] for name in names] for names in images], views=views)
 
-# %% ../../nbs/data/plain.ipynb #9d53f638
+# %% ../../nbs/data/plain.ipynb #d47a1e06
 def table_label_names(study: Study) -> list[str]:
     """The labels that the data must bring."""
     targets = study.labels.targets if study.labels.source == "table" else []
@@ -122,57 +118,68 @@ def _labels(studies: pd.DataFrame, study: Study, name: str) -> pd.DataFrame:
         labels.loc[(studies[texts] == "").all(axis=1) & (cells == "").all(axis=1)] = float("nan")
     return labels.add_prefix("label:")
 
-
-def _with_sections(studies: pd.DataFrame) -> pd.DataFrame:
-    """Sections from the whole report, where they have no cell of their own."""
+# %% ../../nbs/data/plain.ipynb #7c2bf1b1
+def _with_sections(studies: pd.DataFrame, name: str) -> pd.DataFrame:
+    for row in studies.index[studies["report"].str.len() > MAX_REPORT_CHARACTERS]:
+        limit = f"{MAX_REPORT_CHARACTERS:,} characters"
+        raise InputError(f"{name}, row {row}: the report is longer than {limit}. Is a quote left open?")
     split = pd.DataFrame(list(map(split_sections, studies["report"])), studies.index)
-    return studies.assign(
-        **{
-            name: studies[name].where(studies[name] != "", split[name]) if name in studies else split[name]
-            for name in SECTIONS
-        }
-    )
+    for section in studies.columns.intersection(SECTIONS):
+        split[section] = studies[section].where(studies[section] != "", split[section])
+    return studies.assign(**split)
 
-# %% ../../nbs/data/plain.ipynb #c491cf8b
-def read_plain(study: Study, path: Path) -> Source:
-    """The study table from a CSV, TSV, Excel, Parquet or JSON Lines file."""
+# %% ../../nbs/data/plain.ipynb #ef31fafb
+def _checked(found: dict[str, pd.Series], study: Study, name: str) -> dict[str, pd.Series]:
+    if "accession" in found:
+        found.setdefault("study_id", found["accession"])
+    for role in ("patient_id", "study_id"):
+        if role in found:
+            _check_ids(found[role], name)
+    split = found.pop("split", None)
+    if split is not None and study.split.by in ("auto", "given") and not study.split.rotate:
+        found["split"] = parsed(split, split_of, "a split (train, validation or test)")
+    if "date" in found and study.split.by == "date":
+        found["date"] = dates(found["date"], study.data.date_order).astype(str)
+    return found
+
+# %% ../../nbs/data/plain.ipynb #b36c1bf1
+def _columns(study: Study, path: Path) -> pd.DataFrame:
+    """The table under our names. The text that a label comes from is in `cell:<label>`."""
     data, rules = study.data, study.labels.derive
     sources = {name: rules[name].column if name in rules else name for name in table_label_names(study)}
     expected = [header for role, mapped in data.columns for header in _headers(mapped) or [role]]
     table = read_table(path, [*expected, *sources.values()], data.sheet)
     found = _mapped(table, data.columns, list(sources.values()))
-    from_dicom = "accession" in found and "image" not in found and data.images is not None
-    if "patient_id" not in found and not from_dicom:
-        raise InputError(
-            f"Set data.columns.patient_id: splits and intervals need it. {path.name} has {listed(table.columns, 30)}."
-        )
-    if key := next((role for role in ("study_id", "accession") if role in found), None):
-        found["study_id"] = found[key]
-    for role in found.keys() & {"patient_id", "study_id"}:
-        _check_ids(found[role], path.name)
-    if "split" in found and study.split.by in ("auto", "given") and not study.split.rotate:
-        found["split"] = parsed(found["split"], split_of, "a split (train, validation or test)")
-    else:
-        found.pop("split", None)
-    if "date" in found and study.split.by == "date":
-        found["date"] = dates(found["date"], data.date_order).astype(str)
-    found |= {
-        f"cell:{name}": required_column(table, column, f"for the label {name}") for name, column in sources.items()
-    }
-    rows = _with_images(
-        pd.DataFrame({"study_id": [f"row{n}" for n in range(1, len(table) + 1)]} | found, table.index),
-        data.images or path.parent,
-    )
-    studies = _one_row_per_study(rows, path.name) if key and "image" in found else rows
-    studies, notes = _with_sections(studies) if "report" in studies else studies, []
-    if from_dicom and data.images:
-        studies, unmatched = join_dicom(studies, scan_dicom(data.images))
+    if "patient_id" not in found and not _from_dicom(found, study):
+        columns = f"{path.name} has {listed(table.columns, 30)}"
+        raise InputError(f"Set data.columns.patient_id: splits and intervals need it. {columns}.")
+    found = _checked(found, study, path.name)
+    for name, column in sources.items():
+        found[f"cell:{name}"] = required_column(table, column, f"for the label {name}")
+    return pd.DataFrame(found, table.index)
+
+
+def _from_dicom(roles: Container[str], study: Study) -> bool:
+    return "accession" in roles and "image" not in roles and study.data.images is not None
+
+# %% ../../nbs/data/plain.ipynb #46ffd0c0
+def read_plain(study: Study, path: Path) -> Source:
+    """The study table from a CSV, TSV, Excel, Parquet or JSON Lines file."""
+    root, notes = study.data.images or path.parent, []
+    studies = _with_images(rows := _columns(study, path), root)
+    if "study_id" not in rows:
+        studies.insert(0, "study_id", [f"row{number}" for number in range(1, len(rows) + 1)])
+    elif "image" in rows:
+        studies = _one_row_per_study(studies, path.name)
+    if "report" in studies:
+        studies = _with_sections(studies, path.name)
+    if _from_dicom(rows, study):
+        studies, unmatched = join_dicom(studies, scan_dicom(root))
         notes.append(unmatched)
-    for name in (name for name in sources if name in rules):
-        if absent := unmatched_names(studies[f"cell:{name}"], rules[name]):
+    for name, rule in study.labels.derive.items():
+        if f"cell:{name}" in studies and (absent := unmatched_names(studies[f"cell:{name}"], rule)):
             notes.append(f"No cell matches {listed(absent)} of labels.derive.{name}. Check the spelling.")
-    labels = _labels(studies, study, path.name)
-    unused = [
-        column for column in studies if column.startswith("cell:") or column in ("image", "view", "report", "accession")
-    ]
-    return Source(study_table(pd.concat([studies.drop(columns=unused), labels], axis=1)), notes)
+    used_up = studies.filter(regex="^(cell:|image$|view$|report$|accession$)").columns
+    return Source(
+        study_table(pd.concat([studies.drop(columns=used_up), _labels(studies, study, path.name)], axis=1)), notes
+    )

@@ -37,22 +37,20 @@ def check_paths(study: Study) -> None:
             if isinstance(value, Path) and not value.exists():
                 raise InputError(f"{name}.{key}: there is no {value}.")
 
-# %% ../../nbs/data/readers.ipynb #c7984966
+# %% ../../nbs/data/readers.ipynb #54bbe7d0
 def read_source(study: Study) -> Source:
     """Everything in the study's data set, before any exclusion."""
     check_paths(study)
     data = study.data
-    source = (
-        read_phantom(study)
-        if data.format == "phantom"
-        else READERS[data.format](study, data.path or packaged_reports())
-    )
+    if data.format == "phantom":
+        source = read_phantom(study)
+    else:
+        source = READERS[data.format](study, data.path or packaged_reports())
     brought = [column.removeprefix("label:") for column in source.studies if column.startswith("label:")]
     for name in table_label_names(study):
         if given_label(source.studies, name) is None:
-            raise InputError(
-                f"The data has no label {name!r}. "
-                + (suggestion(name, brought) if brought else 'Set labels.source to "rules" or "chexbert".')
-                + " Labels from CXR-LT need data.cxr_lt." * (data.format == "mimic")
-            )
+            advice = suggestion(name, brought) if brought else 'Set labels.source to "rules" or "chexbert".'
+            if data.format == "mimic":
+                advice += " Labels from CXR-LT need data.cxr_lt."
+            raise InputError(f"The data has no label {name!r}. {advice}")
     return source

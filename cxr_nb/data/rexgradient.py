@@ -46,7 +46,7 @@ def study_record(key: str, record: dict[str, object]) -> dict[str, object]:
         "views": _listed(record.get("ImageViewPosition")),
     }
 
-# %% ../../nbs/data/rexgradient.ipynb #a5425531
+# %% ../../nbs/data/rexgradient.ipynb #be1fd692
 def _archive(root: Path, wanted: int | None) -> tuple[Path, int] | None:
     if not (parts := find_files(root, "deid_png.part[0-9][0-9]", depth=2)):
         return None
@@ -59,7 +59,7 @@ def _archive(root: Path, wanted: int | None) -> tuple[Path, int] | None:
             )
     return parts[0], count
 
-
+# %% ../../nbs/data/rexgradient.ipynb #d06b9261
 def read_rexgradient(study: Study, path: Path) -> Source:
     """The study table from a download of ReXGradient-160K."""
     rows = []

@@ -21,7 +21,7 @@ SECTIONS = ("indication", "findings", "impression")
 TEXT_COLUMNS = ("study_id", "patient_id", "split", *SECTIONS, "age", "sex", "site", "manufacturer", "ethnicity")
 MAX_REPORT_CHARACTERS = 100_000
 
-# %% ../../nbs/data/schema.ipynb #61565a7e
+# %% ../../nbs/data/schema.ipynb #e8a0eedc
 @dataclass
 class Source:
     """A data set as read."""
@@ -30,35 +30,39 @@ class Source:
     notes: list[str] = field(default_factory=list)
     lacks_validation: bool = False  # the data set has a test split but no validation split of its own
 
+# %% ../../nbs/data/schema.ipynb #b7262e4d
+def _refuse_long_reports(table: pd.DataFrame) -> None:
+    too_long = sum(table[name].str.len() for name in SECTIONS) > MAX_REPORT_CHARACTERS
+    for name in table.loc[too_long, "study_id"]:
+        limit = f"{MAX_REPORT_CHARACTERS:,} characters"
+        raise InputError(f"The report of study {name!r} is longer than {limit}. Is a quote left open?")
 
+
+def _views(images: list[str], views: list[str]) -> list[str]:
+    """One verified view, or "", for each image."""
+    return [view_of(view) for view in views[: len(images)]] + [""] * (len(images) - len(views))
+
+# %% ../../nbs/data/schema.ipynb #1ad6203f
 def study_table(rows: pd.DataFrame) -> pd.DataFrame:
     """Complete a reader's columns to the study table."""
     table = rows.reset_index(drop=True)
     for name in TEXT_COLUMNS:
         table[name] = table[name].fillna("").astype(str) if name in table else ""
+    _refuse_long_reports(table)
     for name in (*SECTIONS, "site", "manufacturer", "ethnicity"):
         table[name] = table[name].map(prose).astype(str)
     for name in ("site", "manufacturer", "ethnicity"):  # "NORTH" and "North" are one site
         table[name] = table[name].groupby(table[name].map(plain_spelling)).transform("max")
     for name in ("images", "views"):
         table[name] = table[name] if name in table else [[] for _ in range(len(table))]
-    table["views"] = [
-        [view_of(view) for view in [*views, *[""] * len(images)][: len(images)]]
-        for images, views in zip(table["images"], table["views"], strict=True)
-    ]
-    too_long = sum(table[name].str.len() for name in SECTIONS) > MAX_REPORT_CHARACTERS
-    if np.any(too_long):
-        raise InputError(
-            f"The report of study {table.loc[too_long, 'study_id'].iloc[0]!r} is longer than "
-            f"{MAX_REPORT_CHARACTERS:,} characters. Is a quote left open?"
-        )
+    table["views"] = list(map(_views, table["images"], table["views"]))
     return table.assign(
         age=table["age"].map(age_in_years).astype(float),
         sex=table["sex"].map(sex_of).astype(str),
         source_row=np.linspace(0, 1, len(table)),
     )
 
-# %% ../../nbs/data/schema.ipynb #ce7d950e
+# %% ../../nbs/data/schema.ipynb #b8cdd88d
 def report_text(studies: pd.DataFrame) -> pd.Series:
     """Findings and Impression, with a blank line between them."""
     return (studies["findings"] + "\n\n" + studies["impression"]).str.strip()
@@ -69,7 +73,7 @@ def given_label(studies: pd.DataFrame, name: str) -> pd.Series | None:
     matches = [column for column in studies.columns if header_key(column) == header_key(f"label:{name}")]
     return studies[f"label:{name}" if f"label:{name}" in matches else matches[0]] if matches else None
 
-
+# %% ../../nbs/data/schema.ipynb #a7f9fdd9
 def find_files(root: Path, pattern: str, depth: int = 3) -> list[Path]:
     """The files or folders that match `pattern` nearest to `root`. Downloads are often nested a level or two."""
     return next((found for level in range(depth + 1) if (found := sorted(root.glob("*/" * level + pattern)))), [])

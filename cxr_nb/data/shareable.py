@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TEXT_COLUMNS', 'write_csv', 'unmarked', 'read_csv', 'to_latex', 'write_tables']
 
-# %% ../../nbs/data/shareable.ipynb #46990bd9
+# %% ../../nbs/data/shareable.ipynb #177f1e6b
 import re
 from pathlib import Path
 
@@ -14,23 +14,7 @@ import pandas as pd
 from ..core.files import write_text
 
 _FORMULA = r"^('*[=+\-@\t\r])"
-TEXT_COLUMNS = (
-    "label",
-    "task",
-    "condition",
-    "a",
-    "b",
-    "group",
-    "query",
-    "endpoint",
-    "family",
-    "method",
-    "phrase",
-    "revision",
-    "note",
-    "lacks",
-    "timing",
-)
+TEXT_COLUMNS = "label task condition a b group query endpoint family method phrase revision note lacks timing".split()
 
 # %% ../../nbs/data/shareable.ipynb #e3687251
 def _text_columns(table: pd.DataFrame) -> list[str]:
@@ -52,14 +36,9 @@ def read_csv(path: Path) -> pd.DataFrame:
     table = pd.read_csv(path, keep_default_na=False, na_values=[""], dtype=dict.fromkeys(TEXT_COLUMNS, str))
     return table.assign(**{name: unmarked(table[name].fillna("").astype(str)) for name in _text_columns(table)})
 
-# %% ../../nbs/data/shareable.ipynb #c6888632
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
+# %% ../../nbs/data/shareable.ipynb #d44ee7aa
+_COMMANDS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater", "|": "bar"}
+_LATEX = {sign: rf"\text{name}{{}}" for sign, name in _COMMANDS.items()} | {
     "[": "{[}",
     "]": "{]}",
     "*": "{*}",
@@ -74,25 +53,13 @@ def _latex_cell(value: object) -> str:
         return f"{value:.0f}" if value.is_integer() and abs(value) > 1 else f"{value:.4f}"
     return re.sub(r"[&%$#_{}\\~^<>|\[\]*\n]", lambda special: _LATEX.get(special[0], "\\" + special[0]), str(value))
 
-# %% ../../nbs/data/shareable.ipynb #169175d3
+# %% ../../nbs/data/shareable.ipynb #fe3c86c3
 def to_latex(table: pd.DataFrame) -> str:
     """A `longtable` with `booktabs` rules."""
-    header, *rows = (
-        " & ".join(map(_latex_cell, row)) + r" \\" for row in (table.columns, *table.itertuples(index=False))
-    )
+    header, *rows = (" & ".join(map(_latex_cell, row)) + r" \\" for row in (table.columns, *table.itertuples(False)))
     alignment = "".join("l" if name in _text_columns(table) else "r" for name in table)
-    return "\n".join(
-        [
-            rf"\begin{{longtable}}{{{alignment}}}",
-            r"\toprule",
-            header,
-            r"\midrule\endhead",
-            *rows,
-            r"\bottomrule",
-            r"\end{longtable}",
-            "",
-        ]
-    )
+    top = [rf"\begin{{longtable}}{{{alignment}}}", r"\toprule", header, r"\midrule\endhead"]
+    return "\n".join([*top, *rows, r"\bottomrule", r"\end{longtable}", ""])
 
 
 def write_tables(tables: dict[str, pd.DataFrame], folder: Path) -> None:

@@ -17,7 +17,7 @@ from .values import SPLITS
 
 ROTATIONS = 5
 
-# %% ../../nbs/data/splits.ipynb #349d9b52
+# %% ../../nbs/data/splits.ipynb #107211ad
 def _draw(strata: pd.DataFrame, share: float, seed: int) -> pd.Index:
     return strata.index[stratified_sample(strata.to_numpy(), round(len(strata) * share), seed)]
 
@@ -38,7 +38,7 @@ def random_splits(clusters: pd.Series, positive: pd.DataFrame, settings: Split) 
         untested = untested.drop(tested)
     return splits
 
-
+# %% ../../nbs/data/splits.ipynb #c727ee5f
 def carve_validation(studies: pd.DataFrame, positive: pd.DataFrame, settings: Split) -> pd.Series:
     """The given split, with a validation set drawn from its training clusters."""
     train = studies["split"] == "train"
@@ -46,7 +46,7 @@ def carve_validation(studies: pd.DataFrame, positive: pd.DataFrame, settings: Sp
     held = _draw(strata, settings.shares[1] / sum(settings.shares[:2]), settings.seed)
     return studies["split"].mask(train & studies["cluster_id"].isin(held), "validation")
 
-# %% ../../nbs/data/splits.ipynb #e82e5e0b
+# %% ../../nbs/data/splits.ipynb #2ae8041b
 def by_date(dates: pd.Series, settings: Split) -> pd.Series:
     """The earliest studies for training and the latest for testing. A day is never divided."""
     shares = np.cumsum(settings.shares)[:2] / sum(settings.shares)
@@ -66,7 +66,7 @@ def by_site(sites: pd.Series, settings: Split) -> pd.Series:
     held = [pd.Index([name.casefold() for name in names]) for names in (settings.validation_sites, settings.test_sites)]
     return pd.Series(_named(sites.str.casefold(), *held), sites.index).where(sites != "", "")
 
-
+# %% ../../nbs/data/splits.ipynb #616e68ed
 def on_earliest_side(split: pd.Series, clusters: pd.Series) -> pd.Series:
     """Whether each study lies on the first side on which its cluster appears."""
     side = split.map({name: rank for rank, name in enumerate(SPLITS)})

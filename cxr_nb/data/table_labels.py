@@ -18,7 +18,7 @@ from .values import BLANK, UNKNOWN, label_code, parsed
 
 EXPECTED = "a label (1, 0, -1, yes, no, or empty)"
 
-# %% ../../nbs/data/table_labels.ipynb #f57d5199
+# %% ../../nbs/data/table_labels.ipynb #27ee2b40
 def coded_labels(cells: pd.DataFrame, blank: str | None) -> pd.DataFrame:
     """Columns of text as 1, 0, -1, or NaN for unknown."""
     cells = cells.replace({name: {"-": "no"} for name in cells if (cells[name] == "+").any()})
@@ -27,10 +27,8 @@ def coded_labels(cells: pd.DataFrame, blank: str | None) -> pd.DataFrame:
     for name in cells:
         empty = cells[name].str.lower().isin(BLANK)
         negatives = cells.loc[codes[name] == 0, name]
-        meaning = blank or (
-            "negative" if chexpert or negatives.empty else None if negatives.str.contains("0").any() else "unknown"
-        )
-        if empty.any() and meaning is None:
+        meaning = blank or ("negative" if chexpert or negatives.empty else None)
+        if empty.any() and meaning is None and negatives.str.contains("0").any():
             raise InputError(
                 f"Column {name!r} has 1, 0 and empty cells (rows {listed(cells.index[empty], 3)}). Set "
                 'labels.blank = "negative" if empty means not mentioned, or "unknown" if it means no label.'

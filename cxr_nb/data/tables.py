@@ -53,7 +53,7 @@ def plain_spelling(text: str) -> str:
 def header_key(name: str) -> str:
     return re.sub(r"[\s_-]+", "", plain_spelling(name)) or name
 
-# %% ../../nbs/data/tables.ipynb #a73d995b
+# %% ../../nbs/data/tables.ipynb #5e49f9af
 def column_named(table: pd.DataFrame, name: str) -> str | None:
     """The header that `name` stands for, if there is one."""
     matches = [column for column in table.columns if header_key(column) == header_key(name)]
@@ -67,13 +67,13 @@ def column_named(table: pd.DataFrame, name: str) -> str | None:
 def required_column(table: pd.DataFrame, name: str, purpose: str = "") -> pd.Series:
     """The column that `name` stands for, or a message that names it."""
     if (found := column_named(table, name)) is None:
+        wanted = f"{name!r} ({purpose})" if purpose else repr(name)
         raise InputError(
-            f"{table.attrs.get('name', 'The table')} has no column {name!r}{f' ({purpose})' * bool(purpose)}. "
-            + suggestion(name, table.columns)
+            f"{table.attrs.get('name', 'The table')} has no column {wanted}. {suggestion(name, table.columns)}"
         )
     return table[found]
 
-# %% ../../nbs/data/tables.ipynb #d856a7fb
+# %% ../../nbs/data/tables.ipynb #671691ca
 def _header(rows: Sequence[Row], expected: set[str]) -> tuple[tuple[int, int], int]:
     """How good the best header among `rows` is, and its position."""
     filled = [sum(map(bool, cells)) for _, cells in rows]
@@ -84,7 +84,7 @@ def _header(rows: Sequence[Row], expected: set[str]) -> tuple[tuple[int, int], i
     position = known.index(max(known)) if max(known) else next(i for i, n in enumerate(filled) if n >= 0.7 * usual)
     return (known[position], min(filled[position], int(usual))), position
 
-
+# %% ../../nbs/data/tables.ipynb #9b33eb6e
 def _csv_rows(text: str, separator: str) -> Iterator[Row]:
     reader = csv.reader(
         io.StringIO(text, newline=None), delimiter=separator, strict=True, skipinitialspace=separator != "\t"
@@ -108,32 +108,30 @@ def _delimited(text: str, expected: set[str]) -> list[Row]:
 
     return list(_csv_rows(text, max(",;\t|", key=quality)))
 
-# %% ../../nbs/data/tables.ipynb #ef48ab18
+# %% ../../nbs/data/tables.ipynb #da493f69
+def _sheet_rows(book: CalamineWorkbook, name: str) -> list[Row]:
+    rows = enumerate(book.get_sheet_by_name(name).to_python(skip_empty_area=False), 1)
+    return [(number, cells) for number, values in rows if any(cells := [as_text(value) for value in values])]
+
+
 def _sheet(path: Path, expected: set[str], sheet: str | None) -> list[Row]:
     with CalamineWorkbook.from_path(path) as book:
         if sheet and sheet not in book.sheet_names:
             raise InputError(f"{path.name} has no sheet {sheet!r}. {suggestion(sheet, book.sheet_names)}")
-        sheets = {
-            name: [
-                (number, cells)
-                for number, values in enumerate(book.get_sheet_by_name(name).to_python(skip_empty_area=False), 1)
-                if any(cells := [as_text(value) for value in values])
-            ]
-            for name in ([sheet] if sheet else book.sheet_names)
-        }
+        sheets = {name: _sheet_rows(book, name) for name in ([sheet] if sheet else book.sheet_names)}
     quality = {name: _header(rows[:HEAD], expected)[0] for name, rows in sheets.items()}
     best = [name for name in sheets if quality[name] == max(quality.values())]
     if len(best) > 1 and sheets[best[0]]:
         raise InputError(f"{path.name}: the sheets {listed(best)} all look like the table. Set data.sheet.")
     return sheets[best[0]]
 
-
+# %% ../../nbs/data/tables.ipynb #c29cda3f
 def _records(text: str) -> pd.DataFrame:
     lines = [text] if text.lstrip().startswith("[") else filter(str.strip, text.split("\n"))
     parsed = [json.loads(line) for line in lines]
     return pd.DataFrame(parsed[0] if parsed and isinstance(parsed[0], list) else parsed, dtype=object)
 
-# %% ../../nbs/data/tables.ipynb #c00c0732
+# %% ../../nbs/data/tables.ipynb #1c7b5583
 def _framed(rows: list[Row], expected: set[str], name: str) -> pd.DataFrame:
     if not rows:
         return pd.DataFrame()
@@ -146,15 +144,11 @@ def _framed(rows: list[Row], expected: set[str], name: str) -> pd.DataFrame:
                 f"{name}, row {number}: {len(cells)} cells under a header of {len(header)}. "
                 "Put quotes around any cell that holds the separator."
             )
-    table = pd.DataFrame(
-        [(cells + [""] * len(header))[: len(header)] for cells in body.values()],
-        index=list(body),
-        columns=header,
-        dtype=str,
-    )
+    padded = [(cells + [""] * len(header))[: len(header)] for cells in body.values()]
+    table = pd.DataFrame(padded, index=list(body), columns=header, dtype=str)
     return table.loc[:, table.columns != ""]
 
-
+# %% ../../nbs/data/tables.ipynb #9cf811b3
 def text_table(typed: pd.DataFrame) -> pd.DataFrame:
     """A data frame of any types as `read_table` would return it."""
     table = typed.astype(object).map(as_text).astype(str).rename(columns=as_text)

@@ -86,7 +86,7 @@ def prose(text: str) -> str:
     """A section's text, or "" where an export wrote a word for "missing"."""
     return "" if text.lower().strip(" .") in (*BLANK, *UNKNOWN, "none") else text
 
-# %% ../../nbs/data/values.ipynb #b414b87a
+# %% ../../nbs/data/values.ipynb #ea6a17ba
 _LABEL_WORDS = {
     1: ("yes", "y", "true", "t", "present", "positive", "pos", "x", "+"),
     0: ("no", "n", "false", "f", "absent", "negative", "neg"),
@@ -100,7 +100,7 @@ _SPLIT_WORDS = {
     "validation": ("validation", "validate", "valid", "val", "dev", "development", "tune"),
 }
 
-
+# %% ../../nbs/data/values.ipynb #b93c6a93
 def label_code(text: str) -> float:
     """1, 0, -1 or NaN."""
     for code, spellings in _LABEL_WORDS.items():
@@ -113,7 +113,7 @@ def split_of(text: str) -> str:
     """One of `SPLITS`, or "" for a blank."""
     return {spelling: split for split, spellings in _SPLIT_WORDS.items() for spelling in spellings}[text.lower()]
 
-# %% ../../nbs/data/values.ipynb #c4e8768a
+# %% ../../nbs/data/values.ipynb #bb28690b
 def _full_date(text: str, day_first: bool) -> datetime:
     if re.fullmatch(r"\d{5}(\.\d+)?", text):  # a spreadsheet's day number
         return datetime(1899, 12, 30) + timedelta(days=int(float(text)))
@@ -126,7 +126,7 @@ def _full_date(text: str, day_first: bool) -> datetime:
         raise ValueError(text)
     return datetime(one.year, one.month, one.day)
 
-
+# %% ../../nbs/data/values.ipynb #f7c3aead
 def dates(cells: pd.Series, order: Literal["day_first", "month_first"] | None) -> pd.Series:
     """A column of whole dates, in any common spelling."""
     lead = cells.str.extract(r"^(\d{1,2})[./-](\d{1,2})[./-]").astype(float)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ALPHA', 'QUESTIONS', 'direction', 'verdict', 'main_condition', 'planted_effects', 'answers', 'cautions']
 
-# %% ../../nbs/figures/answers.ipynb #d983001b
+# %% ../../nbs/figures/answers.ipynb #83f25ad7
 import pandas as pd
 
 from .results import Results, named, with_interval
@@ -25,10 +25,10 @@ def verdict(contrast: pd.Series | None, higher: str, lower: str, neither: str) -
         return ""
     wording = (neither, higher, lower)[direction(contrast)]
     if not direction(contrast) and contrast["ci_low"] * contrast["ci_high"] > 0:
-        wording += f" after adjustment (p = {contrast['p_adjusted']:.2f})"
+        wording += f" after adjustment (p = {contrast['p_adjusted']:.3f})"
     return f"{wording}: {named(contrast['metric'])} {with_interval(contrast)}."
 
-# %% ../../nbs/figures/answers.ipynb #7fac877f
+# %% ../../nbs/figures/answers.ipynb #07b172e7
 def main_condition(results: Results) -> str:
     """The fullest prospective model, or "" if none ran."""
     return next(iter(focus_conditions(results.macro().get("condition", []))), "")
@@ -41,105 +41,69 @@ def _contrast(results: Results, family: str, metric: str = "auroc", **sides: obj
 def _score(results: Results, condition: str, metric: str = "auroc") -> str:
     return "".join(with_interval(row) for _, row in results.macro(condition=condition, metric=metric).iterrows())
 
-
+# %% ../../nbs/figures/answers.ipynb #500f21ff
 def _prospective(results: Results) -> str:
     if not (name := main_condition(results)):
         return ""
-    chance = not results.macro(condition=name, metric="auroc")["ci_low"].iloc[0] > 0.5
-    return (
-        f"{named(name)} reaches a macro AUROC of {_score(results, name)} and a macro AUPRC of "
-        f"{_score(results, name, 'auprc')}." + " That is not shown to be better than chance." * chance
-    )
+    auroc, auprc = _score(results, name), _score(results, name, "auprc")
+    sentence = f"{named(name)} reaches a macro AUROC of {auroc} and a macro AUPRC of {auprc}."
+    beats_chance = results.macro(condition=name, metric="auroc")["ci_low"].iloc[0] > 0.5
+    return sentence if beats_chance else f"{sentence} That is not shown to be better than chance."
 
-# %% ../../nbs/figures/answers.ipynb #ff2e857d
+# %% ../../nbs/figures/answers.ipynb #39d40ea8
 def _leakage(results: Results) -> str:
     if not (score := _score(results, "report")):
         return ""
-    masked = _score(results, "report_expanded")
-    return (
-        f"A model that reads the report scores {score}"
-        + f", and {masked} under the expanded mask" * bool(masked)
-        + ". These are leakage controls, not predictions."
-    )
+    if masked := _score(results, "report_expanded"):
+        score += f", and {masked} under the expanded mask"
+    return f"A model that reads the report scores {score}. These are leakage controls, not predictions."
 
 
 def _design(results: Results) -> str:
-    return " ".join(
-        verdict(_contrast(results, "primary", metric), *wording)
-        for metric, wording in (
-            (
-                "auroc",
-                (
-                    "SectionGuard-MI is ahead of ordinary fusion",
-                    "SectionGuard-MI is behind ordinary fusion",
-                    "No difference was established between SectionGuard-MI and ordinary fusion",
-                ),
-            ),
-            ("auprc", ("It is ahead in precision", "It is behind in precision", "None was established in precision")),
-        )
-    ).strip()
+    ranking = verdict(
+        _contrast(results, "primary", "auroc"),
+        higher="SectionGuard-MI is ahead of ordinary fusion",
+        lower="SectionGuard-MI is behind ordinary fusion",
+        neither="No difference was established between SectionGuard-MI and ordinary fusion",
+    )
+    wordings = "It is ahead in precision", "It is behind in precision", "None was established in precision"
+    return f"{ranking} {verdict(_contrast(results, 'primary', 'auprc'), *wordings)}".strip()
 
-# %% ../../nbs/figures/answers.ipynb #e29fcf64
+# %% ../../nbs/figures/answers.ipynb #e198f184
 def _shortcuts(results: Results) -> str:
     rows = results.contrasts(family="shortcuts", metric="auroc", a=["ordinary", main_condition(results)])
     if rows.empty:
         return ""
     words = {"demographics": "the demographic baseline", "tfidf_indication": "TF-IDF of the Indication"}
-    groups = {
-        sign: " and ".join(
-            words.get(row["b"], "fusion with shuffled Indications")
-            for _, row in rows.iterrows()
-            if direction(row) == sign
-        )
-        for sign in (1, 0, -1)
-    }
+    rivals = rows["b"].map(words).fillna("fusion with shuffled Indications")
+    signs = rows.apply(direction, axis=1)
     verbs = {1: "has a higher AUROC than", 0: "is not shown to differ in AUROC from", -1: "has a lower AUROC than"}
-    return (
-        f"{named(rows['a'].iloc[0])} "
-        + ". It ".join(f"{verbs[sign]} {text}" for sign, text in groups.items() if text)
-        + "."
-    )
+    claims = [f"{verb} {' and '.join(rivals[signs == sign])}" for sign, verb in verbs.items() if (signs == sign).any()]
+    return f"{named(rows['a'].iloc[0])} {'. It '.join(claims)}."
 
-# %% ../../nbs/figures/answers.ipynb #d924e40d
+# %% ../../nbs/figures/answers.ipynb #d42cb369
 def _pursuit(results: Results) -> str:
-    stopped, asked = (
-        results.row("pursuit", task="macro", method="ipcrr", metric=metric) for metric in ("ap", "queries")
-    )
+    stopped = results.row("pursuit", task="macro", method="ipcrr", metric="ap")
+    asked = results.row("pursuit", task="macro", method="ipcrr", metric="queries")
     if stopped is None or asked is None:
         return ""
-    rivals = [
-        verdict(
-            _contrast(results, "pursuit", "ap", endpoint="ipcrr", a="ipcrr", b=name),
-            f"That is ahead of {rival}",
-            f"That is behind {rival}",
-            f"No difference from {rival} was established",
-        )
-        for name, rival in (("tfidf", "TF-IDF"), ("encoder_full", "the fully tuned encoder"))
-    ]
-    return " ".join(
-        [
-            f"Chains of {asked['estimate']:.1f} questions on average reach a mean AP of {with_interval(stopped)}.",
-            *rivals,
-        ]
-    ).strip()
+    said = [f"Chains of {asked['estimate']:.1f} questions on average reach a mean AP of {with_interval(stopped)}."]
+    for name, rival in (("tfidf", "TF-IDF"), ("encoder_full", "the fully tuned encoder")):
+        wordings = f"That is ahead of {rival}", f"That is behind {rival}", f"No difference from {rival} was established"
+        said.append(verdict(_contrast(results, "pursuit", "ap", endpoint="ipcrr", a="ipcrr", b=name), *wordings))
+    return " ".join(filter(None, said))
 
-# %% ../../nbs/figures/answers.ipynb #f420e3f9
+# %% ../../nbs/figures/answers.ipynb #7c56a9ab
 def planted_effects(results: Results) -> pd.DataFrame:
     """Each planted effect with what was found."""
-    rows = [
-        (
-            effect.effect,
-            f"{named(effect.a)} − {named(effect.b)}",
-            effect.planted,
-            with_interval(found),
-            direction(found) == (effect.planted == "positive"),
-        )
-        for effect in results.rows("planted").itertuples()
-        if (found := _contrast(results, "planted", a=effect.a, b=effect.b)) is not None
-    ]
+    rows = []
+    for effect, a, b, planted in results.rows("planted").itertuples(index=False):
+        if (found := _contrast(results, "planted", a=a, b=b)) is not None:
+            recovered = direction(found) == {"positive": 1, "none": 0}[planted]
+            rows.append((effect, f"{named(a)} − {named(b)}", planted, with_interval(found), recovered))
     return pd.DataFrame(rows, columns=["effect", "contrast", "planted", "found, macro AUROC", "as planted"])
 
-# %% ../../nbs/figures/answers.ipynb #ee95becc
+# %% ../../nbs/figures/answers.ipynb #159fc3e0
 def _second_image(results: Results) -> str:
     contrast = _contrast(results, "indication_vs_second_image")
     return verdict(contrast, "Yes", "No, the second image is worth more", "No difference was established")
@@ -154,7 +118,7 @@ def _file_order(results: Results) -> str:
     )
     return verdict(_contrast(results, "swap", a="ordinary"), *wordings)
 
-
+# %% ../../nbs/figures/answers.ipynb #d241f8e7
 def _learned_mask(results: Results) -> str:
     costs = "deleting them costs {} than deleting random words"
     wordings = "Part of it, since " + costs.format("more"), "No, " + costs.format("less")
@@ -193,16 +157,12 @@ def answers(results: Results) -> list[tuple[str, str]]:
     """The questions that this study can answer, each with its answer."""
     return [(question, text) for question, answer in QUESTIONS.items() if (text := answer(results))]
 
-# %% ../../nbs/figures/answers.ipynb #26f0c565
+# %% ../../nbs/figures/answers.ipynb #cfbf0262
 def cautions(results: Results) -> list[str]:
     """What must be read with the answers: rare labels, and models that have seen the data."""
     rare = results.rows("bootstrap", endpoint=[results.endpoint, "ipcrr"], analysis=["main", "pursuit"])
-    notes = [
-        f"{label} is {note}."
-        for label, note in dict.fromkeys(zip(rare.get("label", []), rare.get("note", []), strict=True))
-        if note
-    ]
-    return notes + [
-        f"The {row.role.replace('_', ' ')}, {row.model}, was trained on this data set, so its results may be too good."
-        for row in results.rows("models", trained_on_this_data=True).itertuples()
-    ]
+    notes = list(dict.fromkeys(f"{row.label} is {row.note}." for row in rare.itertuples() if row.note))
+    for row in results.rows("models", trained_on_this_data=True).itertuples():
+        role = row.role.replace("_", " ")
+        notes.append(f"The {role}, {row.model}, was trained on this data set, so its results may be too good.")
+    return notes

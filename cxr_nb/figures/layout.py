@@ -6,8 +6,9 @@
 __all__ = ['CODES', 'readable', 'spread', 'contrast_rows', 'published_fusion', 'published_cohort', 'published_pursuit',
            'checklist']
 
-# %% ../../nbs/figures/layout.ipynb #c8276211
+# %% ../../nbs/figures/layout.ipynb #38419120
 import tomllib
+from itertools import product
 
 import pandas as pd
 
@@ -32,33 +33,20 @@ def spread(table: pd.DataFrame, down: list[str], across: str, digits: int = 3) -
     cells = readable(table).assign(cell=table.apply(with_interval, axis=1, digits=digits))
     return cells.pivot_table("cell", down, across, aggfunc="first", sort=False).rename_axis(columns=None).reset_index()
 
-# %% ../../nbs/figures/layout.ipynb #e080d044
+# %% ../../nbs/figures/layout.ipynb #68d125b2
 def contrast_rows(table: pd.DataFrame) -> pd.DataFrame:
-    """Contrasts with their adjusted p-values and the range over single seeds."""
     if table.empty:
         return table
     shown = readable(table)
-    seeds = [
-        f"{low:+z.3f} to {high:+z.3f}".replace("-", "−") if pd.notna(low) else ""
-        for low, high in table.reindex(columns=["seed_min", "seed_max"]).to_numpy()
-    ]
-    rows = pd.DataFrame(
-        {
-            "family": shown["family"],
-            "contrast": shown["a"] + " − " + shown["b"],
-            "label": shown["label"],
-            "metric": shown["metric"],
-            "difference (95% CI)": table.apply(with_interval, axis=1),
-            "adjusted p": table["p_adjusted"].map("{:.3f}".format, na_action="ignore"),
-            "range over seeds": seeds,
-        }
-    )
-    return rows.drop(
-        columns=[name for name in ("family", "label") if rows[name].nunique() == 1]
-        + ["range over seeds"] * (not any(seeds))
-    )
+    rows = shown.assign(contrast=shown["a"] + " − " + shown["b"])[["family", "contrast", "label", "metric"]]
+    rows["difference (95% CI)"] = table.apply(with_interval, axis=1)
+    rows["adjusted p"] = table["p_adjusted"].map("{:.3f}".format, na_action="ignore")
+    if "seed_min" in table and table["seed_min"].notna().any():
+        low, high = (table[name].map("{:+z.3f}".format) for name in ("seed_min", "seed_max"))
+        rows["range over seeds"] = (low + " to " + high).str.replace("-", "−").where(table["seed_min"].notna(), "")
+    return rows.drop(columns=[name for name in ("family", "label") if rows[name].nunique() == 1])
 
-# %% ../../nbs/figures/layout.ipynb #4041989f
+# %% ../../nbs/figures/layout.ipynb #e4fb5e7a
 def _published() -> dict:
     return tomllib.loads(read_text(RESOURCES / "published.toml"))
 
@@ -69,77 +57,45 @@ def _beside(rows: list[tuple[str, pd.Series | None, str]]) -> pd.DataFrame:
         columns=["result", "this run", "published"],
     )
 
-
+# %% ../../nbs/figures/layout.ipynb #937bec98
 def published_fusion(results: Results) -> pd.DataFrame:
-    metrics = [
-        (
-            f"{named(condition)}, {named(metric)}, {named(endpoint)}",
-            results.row("metrics", endpoint=endpoint, condition=condition, metric=metric, label="macro"),
-            value,
-        )
-        for endpoint, condition, metric, value in _published()["metrics"]
-    ]
-    contrasts = [
-        (
-            f"{named(a)} − {named(b)}, {named(metric)}",
-            results.row("contrasts", endpoint="u_ones", a=a, b=b, metric=metric),
-            value,
-        )
-        for a, b, metric, value in _published()["contrasts"]
-    ]
-    return _beside(metrics + contrasts)
+    rows = []
+    for endpoint, condition, metric, value in _published()["metrics"]:
+        ours = results.row("metrics", endpoint=endpoint, condition=condition, metric=metric, label="macro")
+        rows.append((f"{named(condition)}, {named(metric)}, {named(endpoint)}", ours, value))
+    for a, b, metric, value in _published()["contrasts"]:
+        ours = results.row("contrasts", endpoint="u_ones", a=a, b=b, metric=metric)
+        rows.append((f"{named(a)} − {named(b)}, {named(metric)}", ours, value))
+    return _beside(rows)
 
-# %% ../../nbs/figures/layout.ipynb #5a89712f
+# %% ../../nbs/figures/layout.ipynb #90a554e7
 def published_cohort(results: Results) -> pd.DataFrame:
-    positives = [
-        [
-            f"Test positives, {label}, {named(endpoint)}",
-            "label_counts",
-            "positives",
-            {"endpoint": endpoint, "label": label, "split": "test"},
-            count,
-        ]
-        for endpoint, counts in _published()["test_positives"].items()
-        for label, count in counts.items()
-    ]
-    return pd.DataFrame(
-        [
-            (what, cell_text(found[column].tolist()[0]), str(value))
-            for what, table, column, where, value in _published()["cohort"] + positives
-            if len(found := results.rows(table, **where))
-        ],
-        columns=["result", "this run", "published"],
-    )
+    wanted, rows = _published()["cohort"], []
+    for endpoint, counts in _published()["test_positives"].items():
+        for label, count in counts.items():
+            where = {"endpoint": endpoint, "label": label, "split": "test"}
+            wanted.append([f"Test positives, {label}, {named(endpoint)}", "label_counts", "positives", where, count])
+    for what, table, column, where, value in wanted:
+        if len(found := results.rows(table, **where)):
+            rows.append((what, cell_text(found[column].tolist()[0]), str(value)))
+    return pd.DataFrame(rows, columns=["result", "this run", "published"])
 
-
+# %% ../../nbs/figures/layout.ipynb #ee8c7d2c
 def published_pursuit(results: Results) -> pd.DataFrame:
-    figures = _published()["pursuit"]
-    return _beside(
-        [
-            (
-                f"{names[0]}, {named(method)}, {named(metric)}",
-                results.row("pursuit", task=names, method=method, metric=metric),
-                f"{value:.3f}",
-            )
-            for position, names in enumerate(figures.pop("tasks"))
-            for method in figures
-            for metric, value in zip(("ap", "f1"), figures[method][position], strict=True)
-        ]
-    )
+    figures, rows = _published()["pursuit"], []
+    tasks = figures.pop("tasks")
+    for (position, names), method in product(enumerate(tasks), figures):
+        for metric, value in zip(("ap", "f1"), figures[method][position], strict=True):
+            ours = results.row("pursuit", task=names, method=method, metric=metric)
+            rows.append((f"{names[0]}, {named(method)}, {named(metric)}", ours, f"{value:.3f}"))
+    return _beside(rows)
 
-# %% ../../nbs/figures/layout.ipynb #fad127cb
+# %% ../../nbs/figures/layout.ipynb #fa967643
 def checklist(results: Results) -> pd.DataFrame:
     items = tomllib.loads(read_text(RESOURCES / "checklist.toml"))["items"]
-    return pd.DataFrame(
-        [
-            (
-                topic,
-                tripod,
-                claim,
-                f"{section.replace('-', ' ')}; tables/{table}.csv" if table in results.tables else "",
-                author if table in results.tables or not table else "All of it: this run has no such result.",
-            )
-            for topic, tripod, claim, table, section, author in items
-        ],
-        columns=["topic", "TRIPOD+AI", "CLAIM", "evidence here", "the author must supply"],
-    )
+    rows = []
+    for topic, tripod, claim, table, section, author in items:
+        evidence = f"{section.replace('-', ' ')}; tables/{table}.csv" if table in results.tables else ""
+        left = author if evidence or not table else "All of it: this run has no such result."
+        rows.append((topic, tripod, claim, evidence, left))
+    return pd.DataFrame(rows, columns=["topic", "TRIPOD+AI", "CLAIM", "evidence here", "the author must supply"])

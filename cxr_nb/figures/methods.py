@@ -5,7 +5,9 @@
 # %% auto #0
 __all__ = ['SOURCES', 'cohort_line', 'methods']
 
-# %% ../../nbs/figures/methods.ipynb #19104b97
+# %% ../../nbs/figures/methods.ipynb #f719b0b9
+from collections.abc import Iterator
+
 from .results import Results, cell_text, named
 
 SOURCES = {
@@ -21,110 +23,94 @@ SOURCES = {
 def _model(results: Results, role: str) -> str:
     return "".join(results.rows("models", role=role).get("model", []))
 
-# %% ../../nbs/figures/methods.ipynb #aa78e173
+# %% ../../nbs/figures/methods.ipynb #c3d37abf
 def cohort_line(results: Results) -> str:
     """Where the data is from and how much of it was scored."""
-    test = results.row("splits", split="test")
-    source = SOURCES[results.settings["data"]["format"]]
+    data = f"Data: {SOURCES[results.settings['data']['format']]}."
     if results.settings["split"]["rotate"] and (whole := results.row("bootstrap")) is not None:
-        return (
-            f"Data: {source}. The test set rotated five times, so all {cell_text(whole['studies'])} studies "
-            "were tested once."
-        )
-    return (
-        ""
-        if test is None
-        else f"Data: {source}. The test set has {cell_text(test['studies'])} studies from "
-        f"{cell_text(test['patients'])} patients."
-    )
+        return f"{data} The test set rotated five times, so all {cell_text(whole['studies'])} studies were tested once."
+    if (test := results.row("splits", split="test")) is None:
+        return ""
+    return f"{data} The test set has {cell_text(test['studies'])} studies from {cell_text(test['patients'])} patients."
 
-
-def _data(results: Results) -> list[str]:
-    labels, how = results.settings["labels"], results.row("design", key="split")
+# %% ../../nbs/figures/methods.ipynb #3effb26e
+def _data(results: Results) -> Iterator[str]:
+    labels = results.settings["labels"]
+    yield cohort_line(results)
+    yield from results.rows("design", key="split").get("value", [])
     source = {
         "table": "came with the data",
         "rules": "were read from Findings and Impression by a rule labeler",
         "chexbert": "were read from Findings and Impression by CheXbert",
     }[labels["source"]]
-    return [
-        cohort_line(results),
-        "" if how is None else how["value"],
-        f"Labels for {', '.join(labels['targets'])} {source}.",
-        "A finding that was hedged as one of several explanations counted as unmentioned."
-        * (labels["source"] == "rules" and labels["differentials"] == "unmentioned"),
-        f"Uncertain labels counted as {'positive' if results.endpoint == 'u_ones' else 'negative'} under the "
-        f"primary endpoint, {named(results.endpoint)}.",
-    ]
+    yield f"Labels for {', '.join(labels['targets'])} {source}."
+    if labels["source"] == "rules" and labels["differentials"] == "unmentioned":
+        yield "A finding that was hedged as one of several explanations counted as unmentioned."
+    counted = "positive" if results.endpoint == "u_ones" else "negative"
+    yield f"Uncertain labels counted as {counted} under the primary endpoint, {named(results.endpoint)}."
 
-# %% ../../nbs/figures/methods.ipynb #92d28133
-def _fusion(results: Results) -> list[str]:
+# %% ../../nbs/figures/methods.ipynb #f3d207c9
+def _fusion(results: Results) -> Iterator[str]:
     fusion, encoding = results.settings["fusion"], results.settings["encoding"]
     if not fusion["enabled"] or results.rows("inputs").empty:
-        return []
-    image, text = _model(results, "image_encoder"), _model(results, "text_encoder")
-    return [
-        f"Images were encoded by the frozen {image}." * bool(image),
-        f"Texts were encoded by the frozen {text}, averaged over at most {encoding['indication_tokens']} tokens "
-        "of an Indication "
-        f"and {encoding['report_tokens']} of a report." * bool(text),
-        f"Each condition was trained with {len(fusion['seeds'])} seeds by AdamW (learning rate "
-        f"{fusion['learning_rate']:g}, weight decay "
-        f"{fusion['weight_decay']:g}, batch {fusion['batch_size']}) on a class-weighted cross-entropy, for at "
-        f"most {fusion['max_epochs']} epochs "
-        f"with a patience of {fusion['patience']}. The epoch with the best validation macro AUROC was kept, and "
-        "probabilities were averaged over seeds.",
-    ]
+        return
+    if image := _model(results, "image_encoder"):
+        yield f"Images were encoded by the frozen {image}."
+    if text := _model(results, "text_encoder"):
+        tokens = "at most {indication_tokens} tokens of an Indication and {report_tokens} of a report"
+        yield f"Texts were encoded by the frozen {text}, averaged over {tokens.format(**encoding)}."
+    yield (
+        "Each condition was trained with {count} seeds by AdamW (learning rate {learning_rate:g}, weight decay "
+        "{weight_decay:g}, batch {batch_size}) on a class-weighted cross-entropy, for at most {max_epochs} epochs "
+        "with a patience of {patience}."
+    ).format(count=len(fusion["seeds"]), **fusion)
+    yield "The epoch with the best validation macro AUROC was kept, and probabilities were averaged over seeds."
 
-# %% ../../nbs/figures/methods.ipynb #a4dfcb2b
-def _pursuit(results: Results) -> list[str]:
-    pursuit = results.settings["pursuit"]
-    if results.rows("pursuit").empty:
-        return []
+# %% ../../nbs/figures/methods.ipynb #140e4d73
+def _networks(form: dict) -> str:
+    if "widths" in form:
+        shape = f"layers of {', '.join(map(str, form['widths']))}"
+    else:
+        shape = f"a hidden layer of {form['width']} and a greedy start"
+    return (
+        "{shape}, {random_epochs} epochs on random histories and {querier_epochs} on the querier's "
+        "(learning rate {learning_rate:g}), and a budget of {budget} questions"
+    ).format(shape=shape, **form)
 
-    def described(form: str) -> str:
-        own = pursuit[form]
-        shape = (
-            f"layers of {', '.join(map(str, own['widths']))}"
-            if form == "published"
-            else f"a hidden layer of {own['width']} and a greedy start"
-        )
-        return (
-            f"{shape}, {own['random_epochs']} epochs on random histories and {own['querier_epochs']} on the querier's "
-            f"(learning rate {own['learning_rate']:g}), and a budget of {own['budget']} questions"
-        )
 
-    stop = (
-        f"at a confidence of {pursuit['published']['confidence']}"
-        if pursuit["stopping"] == "published"
-        else f"at bounds chosen on validation data for a mean of at most {pursuit['narrow']['mean_questions']:g} "
-        "questions"
+def _stopping(pursuit: dict) -> str:
+    if pursuit["stopping"] == "published":
+        return f"at a confidence of {pursuit['published']['confidence']}"
+    return (
+        f"at bounds chosen on validation data for a mean of at most {pursuit['narrow']['mean_questions']:g} questions"
     )
-    return [
-        f"For IP-CRR, {len(results.rows('queries'))} queries were mined from the training reports"
-        f"{' of the first rotation, and anew in each other' * results.settings['split']['rotate']} and answered "
-        f"by {_model(results, 'answerer')}.",
-        f"Its networks had {described(pursuit['networks'])}. Chains stopped {stop}. Of {len(pursuit['seeds'])} "
-        "seeds, the best on validation data was used.",
-        f"The published form of V-IP, as a baseline, had {described('published')}."
-        * ("published_vip" in pursuit["baselines"]),
-        f"The fully tuned encoder was {_model(results, 'black_box')}, one network for all tasks, trained for "
-        f"{pursuit['tuning']['epochs']} epochs." * ("encoder_full" in pursuit["baselines"]),
-    ]
 
-# %% ../../nbs/figures/methods.ipynb #1f5a4c61
+# %% ../../nbs/figures/methods.ipynb #f3db72a7
+def _pursuit(results: Results) -> Iterator[str]:
+    pursuit, mined = results.settings["pursuit"], "mined from the training reports"
+    if results.rows("pursuit").empty:
+        return
+    if results.settings["split"]["rotate"]:
+        mined += " of the first rotation, and anew in each other"
+    count, answerer = len(results.rows("queries")), _model(results, "answerer")
+    yield f"For IP-CRR, {count} queries were {mined} and answered by {answerer}."
+    yield f"Its networks had {_networks(pursuit[pursuit['networks']])}. Chains stopped {_stopping(pursuit)}."
+    yield f"Of {len(pursuit['seeds'])} seeds, the best on validation data was used."
+    if "published_vip" in pursuit["baselines"]:
+        yield f"The published form of V-IP, as a baseline, had {_networks(pursuit['published'])}."
+    if "encoder_full" in pursuit["baselines"]:
+        tuning = f"one network for all tasks, trained for {pursuit['tuning']['epochs']} epochs"
+        yield f"The fully tuned encoder was {_model(results, 'black_box')}, {tuning}."
+
+# %% ../../nbs/figures/methods.ipynb #3965f788
 def methods(results: Results) -> list[str]:
     """The sentences of the methods paragraph."""
-    inference = (
-        "Thresholds maximised validation F1. Intervals are 95% percentile intervals from "
-        f"{results.settings['stats']['replicates']:,} "
-        "bootstrap replicates of the test patients, and replicates in which a label had one class were rejected. "
-        "Contrasts were paired, and "
-        "adjusted by Benjamini-Hochberg within each declared family and endpoint."
-    )
-    return [
-        *_data(results),
-        *_fusion(results),
-        *_pursuit(results),
-        inference * ("bootstrap" in results.tables),
-        f"The analysis used cxr-nb {results.manifest['versions']['cxr-nb']}.",
-    ]
+    sentences = [*_data(results), *_fusion(results), *_pursuit(results)]
+    if "bootstrap" in results.tables:
+        replicates = f"{results.settings['stats']['replicates']:,} bootstrap replicates of the test patients"
+        sentences += [
+            f"Thresholds maximised validation F1. Intervals are 95% percentile intervals from {replicates},",
+            "and replicates in which a label had one class were rejected.",
+            "Contrasts were paired, and adjusted by Benjamini-Hochberg within each declared family and endpoint.",
+        ]
+    return [*sentences, f"The analysis used cxr-nb {results.manifest['versions']['cxr-nb']}."]

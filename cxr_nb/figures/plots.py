@@ -7,16 +7,17 @@ __all__ = ['TIMINGS', 'ANSWER_COLOURS', 'show_figure', 'condition_forest', 'cont
            'curves', 'missingness_curves', 'reliability_plot', 'decision_curves', 'questions_curves',
            'threshold_curves', 'chain_plot']
 
-# %% ../../nbs/figures/plots.ipynb #7fd84755
+# %% ../../nbs/figures/plots.ipynb #17935ad3
 import textwrap
 from collections.abc import Callable
 
 import pandas as pd
 import seaborn as sns
 from IPython.display import Image, display
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .canvas import COLOURS, MARKERS, canvas, forest, legend_below, save_figure
+from .canvas import COLOURS, GUIDE, MARKERS, canvas, forest, legend_below, save_figure
 from .results import Results, named, say
 
 TIMINGS = {"prospective": "Prospective", "post-hoc": "Post-hoc (leakage controls)"}
@@ -31,74 +32,44 @@ def show_figure(
         display(Image(path.read_bytes(), alt=caption))
         say(caption, style="caption")
 
-# %% ../../nbs/figures/plots.ipynb #ab747ce7
+# %% ../../nbs/figures/plots.ipynb #136ad31c
 def condition_forest(metrics: pd.DataFrame) -> Figure:
     """Macro metrics by condition, with a series per endpoint if there are two."""
     metrics = metrics.sort_values("timing", key=lambda timing: timing == "post-hoc", kind="stable")
     block = metrics["timing"].map(lambda timing: TIMINGS.get(timing, timing))
     series = metrics["endpoint"].map(named) if metrics["endpoint"].nunique() > 1 else block
-    return forest(
-        metrics.assign(
-            row=metrics["condition"].map(named),
-            panel="Macro " + metrics["metric"].map(named),
-            block=block,
-            series=series,
-        ),
-        {"Macro AUROC": 0.5},
-    )
+    row, panel = metrics["condition"].map(named), "Macro " + metrics["metric"].map(named)
+    return forest(metrics.assign(row=row, panel=panel, block=block, series=series), {"Macro AUROC": 0.5})
 
-
+# %% ../../nbs/figures/plots.ipynb #a65c8f4f
 def contrast_forest(contrasts: pd.DataFrame) -> Figure:
-    """Differences by pair. Where a family has one `b`, its heading names it."""
-    a = contrasts["a"].map(named)
-    b = contrasts["b"].map(named)
-    family = contrasts["family"].str.replace("_", " ").str.capitalize()
-    common = contrasts.groupby("family")["b"].transform("nunique") == 1
-    swap = contrasts["family"] == "swap"
-    common &= (family + b).str.len() < 42
-    panel = "Δ " + contrasts["metric"].map(named)
-    table = contrasts.assign(
-        row=a.where(common | swap, a + " − " + b),
-        panel=panel,
-        estimate=contrasts["difference"],
-        block=family.where(~common, family + ": minus " + b).where(~swap, "File order minus images exchanged"),
-    )
+    a, b, panel = contrasts["a"].map(named), contrasts["b"].map(named), "Δ " + contrasts["metric"].map(named)
+    family, swap = contrasts["family"].str.replace("_", " ").str.capitalize(), contrasts["family"] == "swap"
+    common = (contrasts.groupby("family")["b"].transform("nunique") == 1) & ((family + b).str.len() < 42)
+    block = family.mask(common, family + ": minus " + b).mask(swap, "File order minus images exchanged")
+    row = a.where(common | swap, a + " − " + b)
+    table = contrasts.assign(row=row, panel=panel, block=block, estimate=contrasts["difference"])
     return forest(table, dict.fromkeys(panel, 0))
 
-# %% ../../nbs/figures/plots.ipynb #2eafd597
+# %% ../../nbs/figures/plots.ipynb #e8aad0a1
 def subgroup_forest(subgroups: pd.DataFrame) -> Figure:
-    return forest(
-        subgroups.assign(
-            row=subgroups["group"],
-            block=subgroups["variable"].str.capitalize(),
-            panel="Macro " + subgroups["metric"].map(named),
-            series=subgroups["condition"].map(named),
-        )
-    )
+    rows = subgroups.assign(row=subgroups["group"], block=subgroups["variable"].str.capitalize())
+    return forest(rows.assign(panel="Macro " + rows["metric"].map(named), series=rows["condition"].map(named)))
 
-
+# %% ../../nbs/figures/plots.ipynb #c3fbd734
 def label_heat_map(metrics: pd.DataFrame) -> Figure:
     """AUROC by condition and label."""
     names = metrics["condition"].map(named) + metrics["timing"].map({"post-hoc": " (post-hoc)"}).fillna("")
     grid = metrics.assign(name=names).pivot_table("estimate", "name", "label", sort=False)
     figure, (axis,) = canvas(1, 1.2 + 0.27 * len(grid))
-    sns.heatmap(
-        grid.rename(columns=lambda label: textwrap.fill(label, 16)),
-        vmin=0.5,
-        vmax=1,
-        cmap="mako_r",
-        annot=True,
-        fmt=".2f",
-        linewidths=0.5,
-        ax=axis,
-        yticklabels=True,
-        cbar_kws={"label": "AUROC", "aspect": 30},
-    )
+    grid = grid.rename(columns=lambda label: textwrap.fill(label, 16))
+    scale = {"vmin": 0.5, "vmax": 1, "cmap": "mako_r", "cbar_kws": {"label": "AUROC", "aspect": 30}}
+    sns.heatmap(grid, annot=True, fmt=".2f", linewidths=0.5, yticklabels=True, ax=axis, **scale)
     axis.set(xlabel="", ylabel="")
     axis.tick_params(axis="y", rotation=0)
     return figure
 
-# %% ../../nbs/figures/plots.ipynb #4ddd0087
+# %% ../../nbs/figures/plots.ipynb #8760057f
 def curves(
     table: pd.DataFrame, x: str, y: str, *, panel: str, series: str, labels: tuple[str, str], share_y: bool = True
 ) -> Figure:
@@ -108,118 +79,79 @@ def curves(
     for axis, (title, rows) in zip(axes, table.groupby(panel, sort=False), strict=True):
         for name, own in rows.groupby(series, sort=False):
             colour, marker = COLOURS[names.index(name)], MARKERS[names.index(name)]
-            axis.plot(
-                own[x],
-                own[y],
-                marker=marker,
-                markersize=4,
-                markevery=max(1, len(own) // 10),
-                color=colour,
-                label=named(name),
-            )
+            marks = {"marker": marker, "markersize": 4, "markevery": max(1, len(own) // 10)}
+            axis.plot(own[x], own[y], color=colour, label=named(name), **marks)
             if "ci_low" in own:
                 axis.fill_between(own[x], own["ci_low"], own["ci_high"], color=colour, alpha=0.15, linewidth=0)
         axis.set(title=title, xlabel=labels[0], ylabel=labels[1] * axis.get_subplotspec().is_first_col())
     return figure
 
-# %% ../../nbs/figures/plots.ipynb #a105995c
+# %% ../../nbs/figures/plots.ipynb #438f6436
 def missingness_curves(table: pd.DataFrame) -> Figure:
-    figure = curves(
-        table.assign(share=100 * table["share"], missing=table["missing"].map(named) + " missing"),
-        "share",
-        "estimate",
-        panel="missing",
-        series="condition",
-        labels=("% of test studies", "Macro AUROC"),
-    )
+    table = table.assign(share=100 * table["share"], missing=table["missing"].map(named) + " missing")
+    labels = "% of test studies", "Macro AUROC"
+    figure = curves(table, "share", "estimate", panel="missing", series="condition", labels=labels)
     legend_below(figure, figure.axes[0])
     return figure
 
-# %% ../../nbs/figures/plots.ipynb #bac0f582
+# %% ../../nbs/figures/plots.ipynb #4eae88cf
 def reliability_plot(table: pd.DataFrame) -> Figure:
-    figure = curves(
-        table, "predicted", "observed", panel="label", series="scores", labels=("Mean score", "Share positive")
-    )
+    labels = "Mean score", "Share positive"
+    figure = curves(table, "predicted", "observed", panel="label", series="scores", labels=labels)
     for axis in figure.axes:
-        axis.plot([0, 1], [0, 1], "--", color="#4a535c", linewidth=0.9, label="perfect")
+        axis.plot([0, 1], [0, 1], label="perfect", **GUIDE)
     legend_below(figure, figure.axes[0])
     return figure
 
-
+# %% ../../nbs/figures/plots.ipynb #a408dd13
 def decision_curves(table: pd.DataFrame) -> Figure:
-    figure = curves(
-        table,
-        "risk",
-        "estimate",
-        panel="label",
-        series="condition",
-        labels=("Risk threshold", "Net benefit"),
-        share_y=False,
-    )
+    labels = "Risk threshold", "Net benefit"
+    figure = curves(table, "risk", "estimate", panel="label", series="condition", labels=labels, share_y=False)
     for axis, (_, rows) in zip(figure.axes, table.groupby("label", sort=False), strict=True):
-        axis.plot(rows["risk"], rows["act_on_all"], "--", color="#4a535c", linewidth=1, label="act on all")
-        axis.axhline(0, color="#4a535c", linewidth=1, label="act on none")
+        axis.plot(rows["risk"], rows["act_on_all"], label="act on all", **GUIDE)
+        axis.axhline(0, label="act on none", color=GUIDE["color"], linewidth=0.9)
         top = 1.1 * max(rows["ci_high"].max(), rows["act_on_all"].max(), 0.01)
         axis.set_ylim(-top / 5, top)
     legend_below(figure, figure.axes[0])
     return figure
 
-# %% ../../nbs/figures/plots.ipynb #78b22dbf
+# %% ../../nbs/figures/plots.ipynb #67c7aba7
 def questions_curves(table: pd.DataFrame) -> Figure:
     """AP against questions asked. `all_queries` is the dashed level."""
-    figure = curves(
-        table.assign(series="after that many questions"),
-        "questions",
-        "ap",
-        panel="task",
-        series="series",
-        labels=("Questions asked", "AP"),
-    )
+    table = table.assign(series="after that many questions")
+    figure = curves(table, "questions", "ap", panel="task", series="series", labels=("Questions asked", "AP"))
     for axis, (_, rows) in zip(figure.axes, table.groupby("task", sort=False), strict=True):
-        axis.axhline(
-            rows["all_queries"].iloc[0], linestyle="--", color="#4a535c", linewidth=1, label="with all queries"
-        )
+        axis.axhline(rows["all_queries"].iloc[0], label="with all queries", **GUIDE)
     legend_below(figure, figure.axes[0])
     return figure
 
-
+# %% ../../nbs/figures/plots.ipynb #d9fef79c
 def threshold_curves(table: pd.DataFrame) -> Figure:
     """Questions needed against the stopping threshold, with the range over runs."""
-    runs = table.groupby(["task", "confidence"], sort=False, as_index=False)["questions"].agg(
-        questions="mean", ci_low="min", ci_high="max"
-    )
-    return curves(
-        runs.assign(series=""),
-        "confidence",
-        "questions",
-        panel="task",
-        series="series",
-        labels=("Stopping threshold", "Mean questions"),
-    )
+    groups = table.groupby(["task", "confidence"], sort=False, as_index=False)["questions"]
+    runs = groups.agg(questions="mean", ci_low="min", ci_high="max").assign(series="")
+    labels = "Stopping threshold", "Mean questions"
+    return curves(runs, "confidence", "questions", panel="task", series="series", labels=labels)
 
-# %% ../../nbs/figures/plots.ipynb #70b7aa5d
+# %% ../../nbs/figures/plots.ipynb #abccab34
 ANSWER_COLOURS = {"yes": "#007a5a", "no": "#c44e00", "unknown": "#222222"}
 
 
+def _chain_bars(axis: Axes, steps: pd.DataFrame) -> None:
+    colours = steps["answer"].map(ANSWER_COLOURS).tolist()
+    axis.bar_label(axis.barh(range(len(steps)), steps["posterior"], 0.55, color=colours), fmt="%.3f", padding=4, size=8)
+    queries = steps["query"].map(lambda query: textwrap.shorten(query, 34, placeholder="…"))
+    axis.set_yticks(range(len(steps)), steps["step"].astype(str) + ". " + queries + "? " + steps["answer"])
+    for label, colour in zip(axis.get_yticklabels(), colours, strict=True):
+        label.set_color(colour)
+
+# %% ../../nbs/figures/plots.ipynb #ba3cf344
 def chain_plot(chains: pd.DataFrame) -> Figure:
     groups = [(key, pd.concat([own[:8], own[8:][-4:]])) for key, own in chains.groupby(["task", "truth"], sort=False)]
     heights = [max(2, *(len(own) for _, own in groups[start : start + 2])) for start in range(0, len(groups), 2)]
     figure, axes = canvas(len(groups), 1 + 0.22 * sum(heights) / len(heights), columns=2, height_ratios=heights)
     for position, (axis, ((task, truth), own)) in enumerate(zip(axes, groups, strict=True)):
-        colours = own["answer"].map(ANSWER_COLOURS).tolist()
-        axis.barh(range(len(own)), own["posterior"], color=colours, height=0.55)
-        axis.set_yticks(
-            range(len(own)),
-            [
-                f"{row.step}. {textwrap.shorten(row.query, 34, placeholder='…')}? {row.answer}"
-                for row in own.itertuples()
-            ],
-        )
-        for y, (label, colour, posterior) in enumerate(
-            zip(axis.get_yticklabels(), colours, own["posterior"], strict=True)
-        ):
-            label.set_color(colour)
-            axis.text(posterior + 0.02, y, f"{posterior:.3f}", va="center", fontsize=8)
+        _chain_bars(axis, own)
         axis.set(xlim=(0, 1.2), ylim=(heights[position // 2] - 0.4, -0.6), xticks=[0, 0.5, 1], xlabel="Posterior")
         axis.set_title(f"{task}: a {truth} report", loc="right")
         axis.grid(axis="y", visible=False)

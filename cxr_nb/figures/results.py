@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NAMES', 'named', 'with_interval', 'Results', 'say', 'show_list', 'cell_text', 'table_html', 'show_table']
 
-# %% ../../nbs/figures/results.ipynb #bb2e5209
+# %% ../../nbs/figures/results.ipynb #fd7e0e85
 import json
 from collections.abc import Iterable
 from html import escape
@@ -15,54 +15,29 @@ import numpy as np
 import pandas as pd
 from IPython.display import HTML, display
 
+from ..core.files import vocabulary
 from ..data.shareable import read_csv
 from ..nets.conditions import CONDITIONS
 
-NAMES = {name: condition.title for name, condition in CONDITIONS.items()} | {
-    "auroc": "AUROC",
-    "auprc": "AUPRC",
-    "brier": "Brier score",
-    "ece": "ECE",
-    "ap": "AP",
-    "f1": "F1",
-    "u_ones": "U-Ones",
-    "u_zeros": "U-Zeros",
-    "macro": "Mean",
-    "ipcrr": "IP-CRR, stopped",
-    "ipcrr_all": "IP-CRR, all queries",
-    "tfidf": "TF-IDF",
-    "ipcrr_published": "Published V-IP, stopped",
-    "ipcrr_published_all": "Published V-IP, all queries",
-    "concept_bottleneck": "Concept bottleneck",
-    "tree": "Decision tree",
-    "encoder_last": "Encoder, last layer",
-    "encoder_full": "Encoder, fully tuned",
-    "zero_shot": "Zero-shot",
-    "ipcrr_masked": "Masked report",
-    "ipcrr_indication": "Indication",
-    "second_image": "Second image",
-    "text": "Indication",
-    "both": "Both",
-}
+# %% ../../nbs/figures/results.ipynb #d764b5db
+NAMES = {name: condition.title for name, condition in CONDITIONS.items()} | vocabulary("names.toml")
 
-# %% ../../nbs/figures/results.ipynb #2f46a198
+
 def named(name: str) -> str:
     """What a reader calls a condition, method, metric or endpoint."""
     if name.endswith("_swapped"):
         return f"{named(name.removesuffix('_swapped'))}, images exchanged"
     return NAMES.get(name, name)
 
-
+# %% ../../nbs/figures/results.ipynb #3a6869e2
 def with_interval(row: pd.Series, digits: int = 3) -> str:
     """An estimate or a signed difference, with its 95% interval."""
     sign, value = ("+", row["difference"]) if "difference" in row else ("", row["estimate"])
-    digits = 1 if row.get("metric") == "queries" else digits
     if pd.isna(value):
         return "not estimable"
-    bounds = (
-        "" if pd.isna(row["ci_low"]) else f" ({row['ci_low']:{sign}z.{digits}f} to {row['ci_high']:{sign}z.{digits}f})"
-    )
-    return f"{value:{sign}z.{digits}f}{bounds}".replace("-", "−")
+    form = f"{sign}z.{1 if row.get('metric') == 'queries' else digits}f"
+    bounds = "" if pd.isna(row["ci_low"]) else f" ({row['ci_low']:{form}} to {row['ci_high']:{form}})"
+    return f"{value:{form}}{bounds}".replace("-", "−")
 
 # %% ../../nbs/figures/results.ipynb #b27f5ff3
 class Results:
@@ -93,7 +68,7 @@ class Results:
     def contrasts(self, **wanted: object) -> pd.DataFrame:
         return self.rows("contrasts", **{"endpoint": self.endpoint} | wanted)
 
-# %% ../../nbs/figures/results.ipynb #8b5140ca
+# %% ../../nbs/figures/results.ipynb #b3c29e89
 def say(*sentences: str, style: str = "") -> None:
     """Show sentences as one paragraph."""
     if text := " ".join(filter(None, sentences)):
@@ -105,7 +80,7 @@ def show_list(items: Iterable[tuple[str, str]]) -> None:
     if bullets := "".join(f"<li><b>{escape(lead)}</b> {escape(text)}</li>" for lead, text in items if text):
         display(HTML(f"<ul>{bullets}</ul>"))
 
-
+# %% ../../nbs/figures/results.ipynb #9eb99db8
 def cell_text(value: object) -> str:
     if pd.isna(value):
         return ""
@@ -115,19 +90,16 @@ def cell_text(value: object) -> str:
         return f"{value:,.0f}" if float(value).is_integer() else f"{value:.3f}"
     return str(value)
 
-# %% ../../nbs/figures/results.ipynb #b2ef005d
+# %% ../../nbs/figures/results.ipynb #1c2686f9
 def _cell_html(text: str) -> str:
-    return (
-        '<td class="number">' if text.lstrip("+−-")[:1].isdigit() and len(text) < 40 else "<td>"
-    ) + f"{escape(text)}</td>"
+    is_number = text.lstrip("+−-")[:1].isdigit() and len(text) < 40
+    return f'<td class="number">{escape(text)}</td>' if is_number else f"<td>{escape(text)}</td>"
 
 
 def table_html(table: pd.DataFrame, title: str, folded: bool | None = None) -> str:
     header = "".join(f"<th>{escape(str(name)[:1].upper() + str(name)[1:].replace('_', ' '))}</th>" for name in table)
-    body = "".join(
-        "<tr>" + "".join(_cell_html(cell_text(value)) for value in row) + "</tr>\n"
-        for row in table.astype(object).to_numpy()
-    )
+    rows = ("".join(_cell_html(cell_text(value)) for value in row) for row in table.astype(object).to_numpy())
+    body = "".join(f"<tr>{row}</tr>\n" for row in rows)
     html = f'<div class="table"><table><thead><tr>{header}</tr></thead><tbody>{body}</tbody></table></div>'
     if folded or (folded is None and len(table) > 12):
         return f"<details><summary>{escape(title)}</summary>{html}</details>"

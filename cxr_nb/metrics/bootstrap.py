@@ -35,7 +35,17 @@ def draw_counts(classes: NDArray[np.bool_], settings: Stats) -> tuple[NDArray[np
             rejected += 1
     return np.array(accepted, np.uint8).reshape(-1, size).T, rejected
 
-# %% ../../nbs/metrics/bootstrap.ipynb #907dba6f
+# %% ../../nbs/metrics/bootstrap.ipynb #cfef921b
+def _draw_for_most_labels(classes: NDArray[np.bool_], settings: Stats) -> tuple[NDArray, int, NDArray[np.bool_]]:
+    """`draw_counts` for clusters by labels by classes, and which labels it could keep."""
+    rarity = classes.sum(axis=0).min(axis=1)
+    while True:
+        counts, rejected = draw_counts(classes[:, rarity > 0].reshape(len(classes), -1), settings)
+        if counts.shape[1] == settings.replicates:
+            return counts, rejected, rarity > 0
+        rarity[np.where(rarity > 0, rarity, np.inf).argmin()] = 0
+
+# %% ../../nbs/metrics/bootstrap.ipynb #2896bc3f
 class Bootstrap:
     """The replicates of one test set. `weight`, if the rows have it, is each study's sampling weight."""
 
@@ -45,50 +55,39 @@ class Bootstrap:
         self.all_labels = pd.Index(rows["label"].unique())
         self.clusters = pd.factorize(studies["cluster_id" if "cluster_id" in rows else "patient_id"], sort=True)[0]
         self.weights = studies["weight"].to_numpy(float) if "weight" in rows else None
-        self.units = (
-            self.clusters if self.weights is None else np.arange(len(studies))
-        )  # each study's row in the counts
+        self.units = self.clusters if self.weights is None else np.arange(len(studies))
         truth = self.wide(rows.drop_duplicates(["study_id", "label"]), "y_true", self.all_labels)
         classes = np.zeros((self.clusters.max() + 1, len(self.all_labels), 2), bool)
         np.logical_or.at(classes, self.clusters, truth[..., None] == [0, 1])
         self.patients = pd.DataFrame(classes.sum(axis=0), self.all_labels, ["negative_patients", "positive_patients"])
-        rarity = self.patients.min(axis=1).to_numpy().copy()
-        while True:
-            self.counts, self.rejected = draw_counts(classes[:, rarity > 0].reshape(len(classes), -1), settings)
-            if self.counts.shape[1] == settings.replicates:
-                break
-            rarity[np.where(rarity > 0, rarity, np.inf).argmin()] = 0
-        self.labels = self.all_labels[rarity > 0]
+        self.counts, self.rejected, kept = _draw_for_most_labels(classes, settings)
+        self.labels = self.all_labels[kept]
 
     def wide(self, rows: pd.DataFrame, column: str, labels: pd.Index | None = None) -> Floats:
         """One condition's `column` as studies by labels."""
         labels = self.labels if labels is None else labels
         values = np.full((len(self.studies), len(labels)), np.nan)
-        at = labels.get_indexer(rows["label"])
         if column in rows:
-            values[self.studies.get_indexer(rows["study_id"])[at >= 0], at[at >= 0]] = rows[column].to_numpy(float)[
-                at >= 0
-            ]
+            row, place = self.studies.get_indexer(rows["study_id"]), labels.get_indexer(rows["label"])
+            values[row[place >= 0], place[place >= 0]] = rows[column].to_numpy(float)[place >= 0]
         return values
 
     def remark(self, label: str) -> str:
         """What a reader must know about a label's estimate."""
         if label == "macro":
             return "without " + ", ".join(left) if len(left := self.all_labels.difference(self.labels)) else ""
-        few = self.patients.loc[label].min() < FEW
-        return "too rare to estimate" if label not in self.labels else "too rare for a reliable interval" if few else ""
+        if label not in self.labels:
+            return "too rare to estimate"
+        return "too rare for a reliable interval" if self.patients.loc[label].min() < FEW else ""
 
-# %% ../../nbs/metrics/bootstrap.ipynb #0b80f627
+# %% ../../nbs/metrics/bootstrap.ipynb #05a6363d
 @lru_cache(maxsize=2)
 def _chunks(bootstrap: Bootstrap, replicates: bool) -> list[Floats]:
-    counts = np.hstack(
-        [np.ones((len(bootstrap.counts), 1), np.uint8), bootstrap.counts[:, : None if replicates else 0]]
-    )
-    chunks = (
-        np.array(counts[:, start : start + CHUNK], float, order="C") for start in range(0, counts.shape[1], CHUNK)
-    )
+    itself = np.ones((len(bootstrap.counts), 1), np.uint8)
+    counts = np.hstack([itself, bootstrap.counts]) if replicates else itself
+    chunks = [np.array(counts[:, at : at + CHUNK], float, order="C") for at in range(0, counts.shape[1], CHUNK)]
     if bootstrap.weights is None:
-        return list(chunks)
+        return chunks
     return [chunk[bootstrap.clusters] * bootstrap.weights[:, None] for chunk in chunks]
 
 
@@ -97,7 +96,7 @@ def resampled(bootstrap: Bootstrap, compute: Callable[[Floats], dict], replicate
     parts = [compute(counts) for counts in _chunks(bootstrap, replicates)]
     return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
 
-
+# %% ../../nbs/metrics/bootstrap.ipynb #fedc13de
 def metric_replicates(
     bootstrap: Bootstrap, rows: pd.DataFrame, ranking_only: bool = False, replicates: bool = True
 ) -> Replicates:

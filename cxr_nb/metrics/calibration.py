@@ -41,7 +41,7 @@ def logistic_line(odds: Floats, targets: Floats, weights: Floats, free_slope: bo
     fitted[live] = np.nan
     return fitted[:, 0] if free_slope else np.ones(len(fitted)), fitted[:, -1]
 
-# %% ../../nbs/metrics/calibration.ipynb #bdee005a
+# %% ../../nbs/metrics/calibration.ipynb #ef5ce968
 def platt(truth: NDArray, scores: NDArray) -> tuple[float, float]:
     """The slope and intercept that turn a score's log-odds into those of a risk."""
     positives, negatives = truth.sum(), len(truth) - truth.sum()
@@ -49,7 +49,7 @@ def platt(truth: NDArray, scores: NDArray) -> tuple[float, float]:
     slope, intercept = logistic_line(log_odds(scores), targets, np.ones((len(truth), 1)))
     return (float(slope[0]), float(intercept[0])) if slope[0] > 0 else (0.0, float(logit(targets.mean())))
 
-
+# %% ../../nbs/metrics/calibration.ipynb #7db3c019
 def recalibration(predictions: pd.DataFrame) -> pd.DataFrame:
     """A `slope` and an `intercept` for each model, from its validation rows."""
     held = predictions[predictions["split"] == "validation"].groupby(MODEL)
@@ -64,7 +64,7 @@ def risks(predictions: pd.DataFrame, lines: pd.DataFrame) -> Floats:
     line = predictions[MODEL].merge(lines, on=MODEL, how="left")
     return expit(line["slope"].to_numpy() * log_odds(predictions["y_prob"].to_numpy()) + line["intercept"].to_numpy())
 
-# %% ../../nbs/metrics/calibration.ipynb #adfad77d
+# %% ../../nbs/metrics/calibration.ipynb #00c1fe5b
 def calibration_metrics(truth: Floats, scores: Floats, units: NDArray, counts: Floats) -> dict[str, Floats]:
     weights, odds = counts[units], log_odds(scores)
     separated = np.ptp(odds) == 0 or odds[truth == 1].min() >= odds[truth == 0].max()
@@ -84,7 +84,7 @@ def net_benefit(truth: Floats, scores: Floats, units: NDArray, counts: Floats) -
         for i, level in enumerate(RISK_THRESHOLDS, 1)
     }
 
-
+# %% ../../nbs/metrics/calibration.ipynb #d5e945f5
 def reliability(truth: Floats, scores: Floats) -> pd.DataFrame:
     """Mean score against share of positives, in up to ten bins of at least 30 studies each."""
     bins = np.array_split(np.argsort(scores, kind="stable"), int(np.clip(len(scores) // 30, 1, 10)))

@@ -6,8 +6,9 @@
 __all__ = ['CONTRAST_COLUMNS', 'TWO', 'FOUR', 'FAMILIES', 'SWAPPED', 'paired', 'adjust_p_values', 'contrast_table',
            'declared_families']
 
-# %% ../../nbs/metrics/contrasts.ipynb #df5c06f1
+# %% ../../nbs/metrics/contrasts.ipynb #b869527e
 from collections.abc import Iterable
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -72,18 +73,15 @@ FAMILIES: dict[str, tuple[list[tuple[str, str]], tuple[str, ...]]] = {
 }
 SWAPPED = "_swapped"
 
-# %% ../../nbs/metrics/contrasts.ipynb #e21b678e
+# %% ../../nbs/metrics/contrasts.ipynb #9f3de784
 def declared_families(conditions: Iterable[str]) -> pd.DataFrame:
     """A row per `family, a, b, metric` among `conditions`."""
     names = list(conditions)
     swaps = [(name.removesuffix(SWAPPED), name) for name in names if name.endswith(SWAPPED)]
-    return pd.DataFrame(
-        [
-            (family, a, b, metric)
-            for family, (pairs, metrics) in (FAMILIES | {"swap": (swaps, TWO)}).items()
-            for a, b in pairs
-            if a in names and b in names
-            for metric in metrics
-        ],
-        columns=["family", "a", "b", "metric"],
-    )
+    rows = [
+        (family, a, b, metric)
+        for family, (pairs, metrics) in (FAMILIES | {"swap": (swaps, TWO)}).items()
+        for (a, b), metric in product(pairs, metrics)
+        if a in names and b in names
+    ]
+    return pd.DataFrame(rows, columns=["family", "a", "b", "metric"])

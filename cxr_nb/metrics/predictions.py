@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MODEL', 'prediction_rows', 'best_f1_threshold', 'with_thresholds']
 
-# %% ../../nbs/metrics/predictions.ipynb #be6e4632
+# %% ../../nbs/metrics/predictions.ipynb #2af70fa2
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -17,16 +17,8 @@ def prediction_rows(studies: pd.DataFrame, labels: pd.DataFrame, scores: NDArray
     """Long rows from studies-by-labels truth and scores."""
     truth = labels.to_numpy(float)
     column, row = np.nonzero(~np.isnan(truth.T))
-    return (
-        studies.iloc[row]
-        .reset_index(drop=True)
-        .assign(
-            **constants,
-            label=labels.columns[column],
-            y_true=truth[row, column].astype(np.int8),
-            y_prob=scores[row, column],
-        )
-    )
+    rows = studies.iloc[row].reset_index(drop=True).assign(**constants, label=labels.columns[column])
+    return rows.assign(y_true=truth[row, column].astype(np.int8), y_prob=scores[row, column])
 
 # %% ../../nbs/metrics/predictions.ipynb #2f53e797
 def best_f1_threshold(truth: NDArray, scores: NDArray) -> float:

@@ -26,7 +26,7 @@ class Scored:
     thresholds: Floats  # NaN where there is none
     clusters: NDArray[np.int64]
 
-# %% ../../nbs/metrics/scores.ipynb #ba08fa62
+# %% ../../nbs/metrics/scores.ipynb #7a8ea6d4
 def _calibration_gaps(truth: NDArray, scores: Floats, clusters: NDArray, counts: Floats) -> Floats:
     bins = np.searchsorted(np.linspace(0, 1, BINS + 1)[1:-1], scores)
     return tally(bins, clusters, BINS, counts, scores - truth)
@@ -36,7 +36,7 @@ def _f1(confusion: Floats) -> Floats:
     _, false_alarms, misses, hits = confusion
     return 2 * hits / (2 * hits + false_alarms + misses)
 
-
+# %% ../../nbs/metrics/scores.ipynb #1fa79cb9
 def label_metrics(
     truth: NDArray, scores: Floats, clusters: NDArray, counts: Floats, gaps: Floats, confusion: Floats | None
 ) -> dict[str, Floats]:

@@ -106,7 +106,7 @@ def load_pretrained(role: str, name: str, kind: Any) -> Any:
             raise KeyError(f"its checkpoint lacks {missing[0]}")
     return network.to(DEVICE).eval()
 
-# %% ../../nbs/nets/runtime.ipynb #40cb45c6
+# %% ../../nbs/nets/runtime.ipynb #1515b75a
 def length_batches(lengths: Sequence[int], tokens: int = BATCH_TOKENS) -> list[list[int]]:
     """Positions, grouped so that no batch is padded to more than `tokens`."""
     batches: list[list[int]] = []
@@ -133,7 +133,7 @@ def by_length(
     """`apply` on all texts, or pairs of texts, with the rows in input order."""
     encoded = tokenizer(list(texts), truncation=True, max_length=max_tokens)
     batches = length_batches([len(ids) for ids in encoded["input_ids"]])
-    
+
     def rows_of(batch: list[int]) -> NDArray:
         with torch.inference_mode(), mixed_precision():
             return apply(padded(tokenizer, encoded, batch)).float().cpu().numpy().copy()

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['query_statement', 'could_settle', 'candidate_pairs', 'answer_matrix', 'answer_with_evidence']
 
-# %% ../../nbs/pursuit/answers.ipynb #0d68e6c8
+# %% ../../nbs/pursuit/answers.ipynb #9053ca66
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -30,32 +30,36 @@ _WORDING = {
 }
 _NORMAL = roots("normal clear intact")
 
-# %% ../../nbs/pursuit/answers.ipynb #5b78fd0c
+# %% ../../nbs/pursuit/answers.ipynb #5b694e13
 def query_statement(query: str) -> Statement:
     """A query in the form of a statement. One that the splitter would cut up is kept whole."""
     found = [one for one in statements(query.rstrip("? ")) if one.phrase != "device" or "device" in query]
     return found[0] if len(found) == 1 else Statement(query.lower().strip("?. "), "affirmed")
 
+# %% ../../nbs/pursuit/answers.ipynb #0efb1741
+def _says_yes(said: Statement, asked: Statement) -> bool:
+    has, needs = roots(said.phrase), roots(asked.phrase)
+    if said.assertion == asked.assertion == "negated":
+        return has <= needs
+    stronger = (said.assertion, asked.assertion) == ("affirmed", "uncertain")
+    return needs <= has and (said.assertion == asked.assertion or stronger)
+
+
+def _says_no(said: Statement, asked: Statement) -> bool:
+    has, needs = roots(said.phrase), roots(asked.phrase)
+    if asked.assertion == "negated":
+        return said.assertion == "affirmed" and needs <= has
+    if asked.assertion == "historical":
+        return False
+    if said.assertion == "negated":
+        return has <= needs
+    is_normal = said.assertion == "affirmed" and bool(has & _NORMAL) and not needs & _NORMAL
+    return is_normal and set() < has - _NORMAL < needs
+
 
 def could_settle(said: Statement, asked: Statement) -> int:
     """The only answer other than unknown that `said` could give to `asked`."""
-    has, needs = roots(said.phrase), roots(asked.phrase)
-    if asked.assertion == "negated":
-        return (
-            YES
-            if said.assertion == "negated" and has <= needs
-            else NO
-            if said.assertion == "affirmed" and needs <= has
-            else UNKNOWN
-        )
-    if said.assertion == "negated":
-        return NO if has <= needs and asked.assertion != "historical" else UNKNOWN
-    if needs <= has and (
-        said.assertion == asked.assertion or (said.assertion, asked.assertion) == ("affirmed", "uncertain")
-    ):
-        return YES
-    normal = said.assertion == "affirmed" and has & _NORMAL and has - _NORMAL and not needs & _NORMAL
-    return NO if normal and has - _NORMAL < needs and asked.assertion != "historical" else UNKNOWN
+    return YES if _says_yes(said, asked) else NO if _says_no(said, asked) else UNKNOWN
 
 # %% ../../nbs/pursuit/answers.ipynb #0fc2b7b5
 def candidate_pairs(said: Sequence[Statement], asked: Sequence[Statement]) -> list[tuple[int, int, int]]:
@@ -71,71 +75,66 @@ def candidate_pairs(said: Sequence[Statement], asked: Sequence[Statement]) -> li
         if (answer := could_settle(one, asked[column]))
     ]
 
-# %% ../../nbs/pursuit/answers.ipynb #5309c571
-def _whole_report_answers(name: str, queries: Sequence[str], texts: list[str]) -> NDArray:
-    pairs = [(text, hypothesis(query)) for text in texts for query in queries]
-    return (option_probabilities("answerer", name, pairs).argmax(axis=1) - 1).astype(np.int8).reshape(len(texts), -1)
+# %% ../../nbs/pursuit/answers.ipynb #d1970328
+def _confirmed(name: str, said: list[Statement], asked: list[Statement], compute: Compute | None) -> NDArray:
+    """The rows of `candidate_pairs` with which the model agrees."""
 
-# %% ../../nbs/pursuit/answers.ipynb #06d2dbfa
-def _sentence_answers(
-    name: str, parts: Sequence[str], queries: Sequence[str], compute: Compute | None
-) -> dict[int, csr_array]:
-    """For yes and for no, which sentence gives that answer to which query."""
-    said: dict[Statement, int] = {}
-    holds = [
-        (row, said.setdefault(one, len(said))) for row, sentence in enumerate(parts) for one in statements(sentence)
-    ]
-    distinct, asked = list(said), [query_statement(query) for query in queries]
-    candidates = np.array(candidate_pairs(distinct, asked), int).reshape(-1, 3)
-    pairs = [
-        (
-            _WORDING[distinct[row].assertion].format(distinct[row].phrase),
-            _WORDING[asked[column].assertion].format(asked[column].phrase),
-        )
-        for row, column, _ in candidates
-    ]
-    if pairs:
-        judge = partial(classified, name)
-        key = digest(revision("answerer", name), code_digest("pursuit.judges"))
-        candidates = candidates[
-            candidates[:, 2] == (compute.rows("answering", key, judge, pairs, 1024) if compute else judge(pairs))
-        ]
-    contains = _incidence(holds, (len(parts), len(said)))
-    return {
-        answer: contains @ _incidence(candidates[candidates[:, 2] == answer, :2], (len(said), len(queries)))
-        for answer in (NO, YES)
-    }
+    def worded(statement: Statement) -> str:
+        return _WORDING[statement.assertion].format(statement.phrase)
 
-# %% ../../nbs/pursuit/answers.ipynb #cde898e1
+    candidates = np.array(candidate_pairs(said, asked), int).reshape(-1, 3)
+    if not (pairs := [(worded(said[row]), worded(asked[column])) for row, column, _ in candidates]):
+        return candidates
+    judge, key = partial(classified, name), digest(revision("answerer", name), code_digest("pursuit.judges"))
+    judged = compute.rows("answering", key, judge, pairs, 1024) if compute else judge(pairs)
+    return candidates[candidates[:, 2] == judged]
+
+# %% ../../nbs/pursuit/answers.ipynb #c25cc465
 def _incidence(pairs: Any, shape: tuple[int, int]) -> csr_array:
     rows, columns = np.array(pairs, int).reshape(-1, 2).T
     return csr_array((np.ones(len(rows), bool), (rows, columns)), shape=shape)
 
 
+def _holding(wholes: Sequence, parts_of: Callable) -> tuple[list, csr_array]:
+    """The distinct parts of some wholes, and which whole holds which."""
+    parts: dict[object, int] = {}
+    pairs = [(row, parts.setdefault(part, len(parts))) for row, whole in enumerate(wholes) for part in parts_of(whole)]
+    return list(parts), _incidence(pairs, (len(wholes), len(parts)))
+
+# %% ../../nbs/pursuit/answers.ipynb #94ac1053
+def _quick_answers(name: str, texts: Sequence[str], queries: Sequence[str], compute: Compute | None) -> NDArray:
+    distinct, text_holds = _holding(texts, sentences)
+    said, sentence_holds = _holding(distinct, statements)
+    settled = _confirmed(name, said, [query_statement(query) for query in queries], compute)
+    answers = np.zeros((len(texts), len(queries)), np.int8)
+    for answer in (NO, YES):
+        settles = _incidence(settled[settled[:, 2] == answer, :2], (len(said), len(queries)))
+        answers[(text_holds @ sentence_holds @ settles).nonzero()] = answer
+    return answers
+
+# %% ../../nbs/pursuit/answers.ipynb #b7192ad6
+def _read_whole(name: str, queries: Sequence[str], texts: list[str]) -> NDArray:
+    pairs = [(text, hypothesis(query)) for text in texts for query in queries]
+    return (option_probabilities("answerer", name, pairs).argmax(axis=1) - 1).astype(np.int8).reshape(len(texts), -1)
+
+
+def _published_answers(name: str, texts: Sequence[str], queries: Sequence[str], compute: Compute | None) -> NDArray:
+    answers = np.zeros((len(texts), len(queries)), np.int8)
+    written = [row for row, text in enumerate(texts) if text.strip()]
+    if written and len(queries):
+        judge, wanted = partial(_read_whole, name, list(queries)), [texts[row] for row in written]
+        key = digest(revision("answerer", name), list(queries), code_digest("pursuit.answers"))
+        shard = max(1, 1024 // len(queries))
+        answers[written] = compute.rows("answering", key, judge, wanted, shard) if compute else judge(wanted)
+    return answers
+
+# %% ../../nbs/pursuit/answers.ipynb #4a96f5f0
 def answer_matrix(
     name: str, texts: Sequence[str], queries: Sequence[str], compute: Compute | None = None
 ) -> NDArray[np.int8]:
     """Texts by queries: +1, 0 or -1."""
-    answers = np.zeros((len(texts), len(queries)), np.int8)
-    if is_generative("answerer", name):
-        written = [row for row, text in enumerate(texts) if text.strip()]
-        judge = partial(_whole_report_answers, name, list(queries))
-        if written and len(queries):
-            key = digest(revision("answerer", name), list(queries), code_digest("pursuit.answers"))
-            wanted = [texts[row] for row in written]
-            answers[written] = (
-                compute.rows("answering", key, judge, wanted, max(1, 1024 // len(queries)))
-                if compute
-                else judge(wanted)
-            )
-        return answers
-    parts: dict[str, int] = {}
-    holds = [
-        (row, parts.setdefault(sentence, len(parts))) for row, text in enumerate(texts) for sentence in sentences(text)
-    ]
-    for answer, settles in _sentence_answers(name, list(parts), queries, compute).items():
-        answers[(_incidence(holds, (len(texts), len(parts))) @ settles).nonzero()] = answer
-    return answers
+    answerer = _published_answers if is_generative("answerer", name) else _quick_answers
+    return answerer(name, texts, queries, compute)
 
 # %% ../../nbs/pursuit/answers.ipynb #18d15d2f
 def answer_with_evidence(name: str, text: str, query: str) -> tuple[int, str]:

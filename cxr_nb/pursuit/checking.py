@@ -32,7 +32,16 @@ def coded_queries(queries: list[str], names: list[str]) -> dict[str, int]:
     asked = [meaning(query) for query in queries]
     return {name: asked.index(meaning(name)) for name in names if meaning(name) in asked}
 
-# %% ../../nbs/pursuit/checking.ipynb #ce908be2
+# %% ../../nbs/pursuit/checking.ipynb #02d77c9f
+def _coded_pairs(reports: Reports, queries: list[str], given: pd.DataFrame) -> pd.DataFrame:
+    pairs = [
+        (row, column, queries[column], reports.answers[row, column], given[name].iloc[row] != 0)
+        for name, column in coded_queries(queries, list(given)).items()
+        for row in np.flatnonzero((reports.split == "test") & given[name].notna())
+    ]
+    return pd.DataFrame(pairs, columns=["row", "column", "query", "answer", "coded"])
+
+
 def accuracy(answers: NDArray, coded: NDArray) -> dict[str, float]:
     yes, no = answers == YES, answers == NO
     return {
@@ -44,52 +53,28 @@ def accuracy(answers: NDArray, coded: NDArray) -> dict[str, float]:
         "accuracy_on_no": 1 - coded[no].mean() if no.any() else np.nan,
     }
 
-# %% ../../nbs/pursuit/checking.ipynb #07d5f802
+# %% ../../nbs/pursuit/checking.ipynb #675d5329
+def _as_published(sample: pd.DataFrame, texts: list[str], name: str, compute: Compute) -> pd.DataFrame:
+    pairs = [(texts[row], hypothesis(query)) for row, query in zip(sample["row"], sample["query"], strict=True)]
+    key = digest(revision("published_answerer", name), code_digest("pursuit.judges"))
+    judge = partial(option_probabilities, "published_answerer", name)
+    return sample.assign(answer=compute.rows("answering as published", key, judge, pairs, 16).argmax(axis=1) - 1)
+
+# %% ../../nbs/pursuit/checking.ipynb #ea36f3ed
 def answer_accuracy(
     reports: Reports, queries: list[str], given: pd.DataFrame, study: Study, compute: Compute
 ) -> pd.DataFrame:
     """A row per answerer and coded query on the test reports, and their totals."""
-    matches, rng = coded_queries(queries, list(given)), np.random.default_rng(0)
-    pairs = pd.DataFrame(
-        [
-            (row, column, given[name].iloc[row] != 0)
-            for name, column in matches.items()
-            for row in np.flatnonzero((reports.split == "test") & given[name].notna())
-        ],
-        columns=["row", "column", "coded"],
-    )
-    if pairs.empty:
+    if (pairs := _coded_pairs(reports, queries, given)).empty:
         return pd.DataFrame()
-    pairs = pairs.assign(
-        answer=reports.answers[pairs["row"], pairs["column"]], query=np.array(queries)[pairs["column"]]
-    )
-    measured = {("answerer", "all test reports"): pairs}
-    if each := study.pursuit.answer_sample // (2 * len(matches)):
-        sample = pairs.iloc[rng.permutation(len(pairs))].groupby(["column", "coded"]).head(each)
-        name = study.models.published_answerer
-        options = compute.rows(
-            "answering as published",
-            digest(revision("published_answerer", name), code_digest("pursuit.judges")),
-            partial(option_probabilities, "published_answerer", name),
-            [
-                (reports.texts[row], hypothesis(query))
-                for row, query in zip(sample["row"], sample["query"], strict=True)
-            ],
-            16,
-        )
-        measured |= {
-            ("answerer", "balanced sample"): sample,
-            ("published_answerer", "balanced sample"): sample.assign(answer=options.argmax(axis=1) - 1),
-        }
-    return pd.DataFrame(
-        [
-            {
-                "answerer": role,
-                "reports": which,
-                "query": query,
-                **accuracy(rows["answer"].to_numpy(), rows["coded"].to_numpy()),
-            }
-            for (role, which), table in measured.items()
-            for query, rows in [("all", table), *table.groupby("query")]
-        ]
-    )
+    measured, rows = {("answerer", "all test reports"): pairs}, []
+    if each := study.pursuit.answer_sample // (2 * pairs["column"].nunique()):
+        sample = pairs.iloc[np.random.default_rng(0).permutation(len(pairs))].groupby(["column", "coded"]).head(each)
+        measured["answerer", "balanced sample"] = sample
+        published = _as_published(sample, reports.texts, study.models.published_answerer, compute)
+        measured["published_answerer", "balanced sample"] = published
+    for (role, which), table in measured.items():
+        for query, own in [("all", table), *table.groupby("query")]:
+            found = accuracy(own["answer"].to_numpy(), own["coded"].to_numpy())
+            rows.append({"answerer": role, "reports": which, "query": query} | found)
+    return pd.DataFrame(rows)

@@ -18,17 +18,14 @@ from .judges import ANSWER_WORDS
 
 CONFIDENCES = (0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99)
 
-# %% ../../nbs/pursuit/curves.ipynb #7111d733
-def ap_by_questions(posteriors: list[NDArray], labels: list[NDArray]) -> pd.DataFrame:
-    """AP after each number of questions, from one reports-by-steps matrix per rotation."""
-    truth, steps = np.concatenate(labels), min(matrix.shape[1] for matrix in posteriors)
-    pooled = np.vstack([matrix[:, :steps] for matrix in posteriors])
-    return pd.DataFrame(
-        {
-            "questions": np.arange(1, steps + 1),
-            "ap": [average_precision_score(truth, column) if truth.any() else np.nan for column in pooled.T],
-        }
-    )
+# %% ../../nbs/pursuit/curves.ipynb #cdf799e5
+def ap_by_questions(rotations: list[tuple[NDArray, NDArray]]) -> pd.DataFrame:
+    """AP after each number of questions, from each rotation's reports-by-steps posteriors and its labels."""
+    truth = np.concatenate([labels for _, labels in rotations])
+    steps = min(posteriors.shape[1] for posteriors, _ in rotations)
+    pooled = np.vstack([posteriors[:, :steps] for posteriors, _ in rotations])
+    precisions = [average_precision_score(truth, column) if truth.any() else np.nan for column in pooled.T]
+    return pd.DataFrame({"questions": np.arange(1, steps + 1), "ap": precisions})
 
 # %% ../../nbs/pursuit/curves.ipynb #2b74029c
 def questions_by_confidence(chains: Chains, prior: float) -> pd.DataFrame:

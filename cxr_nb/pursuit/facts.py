@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['HEDGES', 'clause_facts', 'parse_facts', 'load_extractor', 'extract_facts']
 
-# %% ../../nbs/pursuit/facts.ipynb #44f60be4
+# %% ../../nbs/pursuit/facts.ipynb #41a273af
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -24,36 +24,32 @@ from ..text.statements import is_noun, kind_of, statements
 
 HEDGES = {"uncertain": "possible", "historical": "history of"}
 
-# %% ../../nbs/pursuit/facts.ipynb #f2733806
+# %% ../../nbs/pursuit/facts.ipynb #16e21648
 def _askable(fact: list[str]) -> bool:
     kinds = [kind_of(word) for word in fact]
     dangling = fact[0] in ("sided", "lobe", "extremity") or (fact[0].endswith("ly") and kinds[0] == "adjectives")
-    named = (
-        "finding" in kinds
-        or "states" in kinds
-        or (len(fact) == 3 and fact[0] in ("elevation", "enlargement", "prominence"))
-    )
+    measured = len(fact) == 3 and fact[0] in ("elevation", "enlargement", "prominence")
+    named = "finding" in kinds or "states" in kinds or measured
     return is_noun(fact[-1]) and named and not dangling and len(set(fact)) == len(fact) and len(" ".join(fact)) > 3
 
+# %% ../../nbs/pursuit/facts.ipynb #d6a669ee
+def _shortenings(words: list[str]) -> Iterator[list[str]]:
+    cuts = [position for position, word in enumerate(words) if kind_of(word) == "prepositions"] + [len(words)] * 2
+    (*modifiers, noun), place = words[: cuts[0]], words[cuts[0] + 1 : cuts[1]]
+    yield from ([*modifiers, noun][-size:] for size in (1, 2, 3, 4))
+    yield from ([word, noun] for word in modifiers if kind_of(word) == "states")
+    if kind_of(noun) == "anatomy":
+        yield from ([word] for word in modifiers if kind_of(word) == "finding")
+    if place and words[cuts[0]] in ("of", "in"):
+        located = is_noun(noun) and kind_of(place[-1]) == "anatomy"
+        yield [noun, words[cuts[0]], place[-1]] if located else place[-1:]
 
+# %% ../../nbs/pursuit/facts.ipynb #19777797
 def clause_facts(sentence: str) -> list[str]:
     """The facts of one sentence, in lower case."""
     facts = []
     for statement in statements(sentence):
-        words = statement.phrase.split()
-        cuts = [position for position, word in enumerate(words) if kind_of(word) == "prepositions"] + [len(words)] * 2
-        head, place = words[: cuts[0]], words[cuts[0] + 1 : cuts[1]]
-        found = [head[-size:] for size in (1, 2, 3, 4)] + [
-            [word, head[-1]] for word in head[:-1] if kind_of(word) == "states"
-        ]
-        found += [[word] for word in head[:-1] if kind_of(word) == "finding" and kind_of(head[-1]) == "anatomy"]
-        if place and words[cuts[0]] in ("of", "in"):
-            found += (
-                [[head[-1], words[cuts[0]], place[-1]]]
-                if is_noun(head[-1]) and kind_of(place[-1]) == "anatomy"
-                else [place[-1:]]
-            )
-        phrases = [" ".join(fact) for fact in found if _askable(fact)]
+        phrases = [" ".join(fact) for fact in _shortenings(statement.phrase.split()) if _askable(fact)]
         hedge = HEDGES.get(statement.assertion)
         facts += phrases + [f"{hedge} {phrase}" for phrase in phrases if hedge and len(phrase.split()) <= 2]
     return list(dict.fromkeys(facts))
@@ -67,7 +63,7 @@ def parse_facts(output: str, sentence: str) -> list[str]:
         found.append(re.sub(r"\b((?:\w+ ){0,4}?\w+)(?: \1\b)+", r"\1", fact))
     return list(dict.fromkeys(filter(None, found))) or [sentence]
 
-# %% ../../nbs/pursuit/facts.ipynb #308cc0a2
+# %% ../../nbs/pursuit/facts.ipynb #bbfb20d8
 @cache
 def load_extractor(name: str) -> Any:
     return load_pretrained("fact_extractor", name, transformers_library().AutoModelForSeq2SeqLM)
@@ -86,7 +82,7 @@ def _t5_facts(name: str, sentences: list[str]) -> list[list[str]]:
             facts[position] = parse_facts(output, sentences[position])
     return [facts[position] for position in range(len(sentences))]
 
-
+# %% ../../nbs/pursuit/facts.ipynb #25b91cdb
 def _packed_t5_facts(name: str, sentences: list[str]) -> NDArray:
     """A fixed-width row per sentence, with as many whole facts as fit."""
     lines = ("\n".join(facts).encode() + b"\n" for facts in _t5_facts(name, sentences))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DECISIVE', 'PHRASES', 'deciding_phrases', 'learned_and_random']
 
-# %% ../../nbs/pursuit/leakage.ipynb #39699b30
+# %% ../../nbs/pursuit/leakage.ipynb #66b644d5
 import re
 from collections.abc import Collection
 
@@ -14,10 +14,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import logit
 
-from ..core.cache import digest
+from ..core.cache import Arrays, digest
 from .answers import query_statement
-from .fitting import Outcome
+from .fitting import outcome
 from .judges import ANSWER_WORDS, UNKNOWN
+from .vip import posterior_at_start
 from ..text.masking import close_gaps
 from ..text.statements import roots
 
@@ -25,27 +26,24 @@ DECISIVE = 1.0  # the least mean change in log-odds, a factor of 2.7 in the odds
 PHRASES = 5  # per label at most
 _WORD = re.compile(r"[^\W\d_]+")
 
-# %% ../../nbs/pursuit/leakage.ipynb #54c8e708
+# %% ../../nbs/pursuit/leakage.ipynb #2b28e7f9
+def _steps(model: Arrays, answers: NDArray) -> pd.DataFrame:
+    """A row for each question of the stopped chains, with the `change` in log-odds that its answer made."""
+    result, start = outcome(model, answers), np.full((len(answers), 1), posterior_at_start(model))
+    changes = np.diff(logit(np.hstack([start, result.chains.posterior]).clip(1e-9, 1 - 1e-9)))
+    row, step = np.nonzero(np.arange(changes.shape[1]) < result.lengths[:, None])
+    asked = result.chains.asked[row, step]
+    return pd.DataFrame({"row": row, "query": asked, "answer": answers[row, asked], "change": changes[row, step]})
+
+# %% ../../nbs/pursuit/leakage.ipynb #d6887897
 def deciding_phrases(
-    result: Outcome, answers: NDArray, queries: list[str], patients: NDArray, start: float, min_patients: int
+    model: Arrays, answers: NDArray, queries: list[str], patients: pd.Series, min_patients: int
 ) -> pd.DataFrame:
     """The `phrase`, `answer`, `patients` and mean `log_odds_change` of the deciding questions."""
-    odds = logit(np.hstack([np.full((len(answers), 1), start), result.chains.posterior]).clip(1e-9, 1 - 1e-9))
-    row, step = np.nonzero(np.arange(result.chains.asked.shape[1]) < result.lengths[:, None])
-    asked = result.chains.asked[row, step]
-    steps = pd.DataFrame(
-        {
-            "phrase": np.array(queries)[asked],
-            "answer": answers[row, asked],
-            "patient": patients[row],
-            "change": np.diff(odds)[row, step],
-        }
-    )
-    found = (
-        steps[steps["answer"] != UNKNOWN]
-        .groupby(["phrase", "answer"], as_index=False)
-        .agg(patients=("patient", "nunique"), log_odds_change=("change", "mean"))
-    )
+    steps = _steps(model, answers)
+    steps = steps.assign(phrase=np.array(queries)[steps["query"]], patient=patients.to_numpy()[steps["row"]])
+    told = steps[steps["answer"] != UNKNOWN].groupby(["phrase", "answer"], as_index=False)
+    found = told.agg(patients=("patient", "nunique"), log_odds_change=("change", "mean"))
     found = found[(found["patients"] >= min_patients) & (found["log_odds_change"].abs() >= DECISIVE)]
     order = np.argsort(-(found["patients"] * found["log_odds_change"].abs()).to_numpy(), kind="stable")
     return found.iloc[order[:PHRASES]].assign(answer=lambda table: table["answer"].map(ANSWER_WORDS))

@@ -74,31 +74,30 @@ def vetoed(facts: pd.Index, vetoes: list[str]) -> NDArray[np.bool_]:
         ["*" in vetoes or bool(pattern.search(fact)) or roots(fact) in map(roots, vetoes) for fact in facts], bool
     )
 
-# %% ../../nbs/pursuit/queries.ipynb #7b8b3458
-def mine_queries(texts: Sequence[str], patients: Sequence[str], study: Study, compute: Compute) -> pd.DataFrame:
-    """The `query` and `patients` of each query, from training texts. A user's query has no count."""
+# %% ../../nbs/pursuit/queries.ipynb #c9cc8f7b
+def _facts_by_patient(texts: Sequence[str], patients: Sequence[str], extractor: str, compute: Compute) -> list[set]:
     owners: dict[str, set[str]] = defaultdict(set)
     for text, patient in zip(texts, patients, strict=True):
         for sentence in sentences(text):
             owners[sentence].add(patient)
     by_patient: dict[str, set[str]] = defaultdict(set)
-    for sentence, facts in zip(owners, extract_facts(study.models.fact_extractor, list(owners), compute), strict=True):
+    for sentence, facts in zip(owners, extract_facts(extractor, list(owners), compute), strict=True):
         for patient in owners[sentence]:
             by_patient[patient].update(facts)
+    return list(by_patient.values())
+
+# %% ../../nbs/pursuit/queries.ipynb #cd02b4bc
+def mine_queries(texts: Sequence[str], patients: Sequence[str], study: Study, compute: Compute) -> pd.DataFrame:
+    """The `query` and `patients` of each query, from training texts. A user's query has no count."""
     added, vetoes = read_query_file(study.pursuit.queries)
-    counts = common_facts(list(by_patient.values()), study.min_patients)
+    counts = common_facts(_facts_by_patient(texts, patients, study.models.fact_extractor, compute), study.min_patients)
     counts = counts[~vetoed(counts.index, vetoes) & ~counts.index.isin(added)]
     if len(counts):
         vectors = text_features("fact_encoder", study.models.fact_encoder, 64, counts.index.tolist(), compute)
-        counts = counts.iloc[
-            representative(vectors, counts.to_numpy(), study.pursuit.clusters, study.pursuit.repeat_cosine)
-        ]
+        chosen = representative(vectors, counts.to_numpy(), study.pursuit.clusters, study.pursuit.repeat_cosine)
+        counts = counts.iloc[chosen]
     elif vetoes and not added:
         raise InputError("pursuit.queries vetoes every query and adds none.")
     own = list(dict.fromkeys(added))
-    return pd.DataFrame(
-        {
-            "query": pd.Series([*own, *counts.index], dtype=str),
-            "patients": pd.array([None] * len(own) + counts.tolist(), dtype="Int64"),
-        }
-    )
+    patients_of = pd.array([None] * len(own) + counts.tolist(), dtype="Int64")
+    return pd.DataFrame({"query": pd.Series([*own, *counts.index], dtype=str), "patients": patients_of})

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['COMMANDS', 'main']
 
-# %% ../../nbs/run/cli.ipynb #94a78af8
+# %% ../../nbs/run/cli.ipynb #8ff30bb0
 import argparse
 import shutil
 import subprocess
@@ -25,15 +25,12 @@ def _headlines(report: Path) -> None:
 
     results = Results(report.parent)
     lines = [f"{question} {answer}" for question, answer in answers(results)] + cautions(results)
-    print(
-        "",
-        *["These results are from synthetic data."] * results.synthetic,
-        *(textwrap.fill(line, 100, initial_indent="- ", subsequent_indent="  ") for line in lines),
-        f"\nReport: {report}",
-        sep="\n",
-    )
+    print("\nThese results are from synthetic data." if results.synthetic else "")
+    for line in lines:
+        print(textwrap.fill(line, 100, initial_indent="- ", subsequent_indent="  "))
+    print(f"\nReport: {report}")
 
-# %% ../../nbs/run/cli.ipynb #db01a56a
+# %% ../../nbs/run/cli.ipynb #e50d1215
 def _run(given: argparse.Namespace) -> None:
     study = load_study(given.study, given.set, out=given.out, work=given.work)
     from cxr_nb.run.runner import run_study
@@ -47,33 +44,26 @@ def _run(given: argparse.Namespace) -> None:
 def _init(given: argparse.Namespace) -> None:
     from cxr_nb.run.init import init_study
 
-    print(
-        *init_study(given.path, given.out, protocol=not given.quick),
-        f"Wrote {given.out}. Read it, then: cxr-nb run {given.out}",
-        sep="\n",
-    )
+    print("\n".join(init_study(given.path, given.out, protocol=not given.quick)))
+    print(f"Wrote {given.out}. Read it, then: cxr-nb run {given.out}")
 
-# %% ../../nbs/run/cli.ipynb #aca7c701
+# %% ../../nbs/run/cli.ipynb #37202796
 def _stats(given: argparse.Namespace) -> None:
     from cxr_nb.figures.layout import spread
     from cxr_nb.stats import prediction_statistics
 
-    tables = prediction_statistics(
-        given.table, given.families, replicates=given.replicates, seed=given.seed, out=given.out
-    )
+    options = {"replicates": given.replicates, "seed": given.seed, "out": given.out}
+    tables = prediction_statistics(given.table, given.families, **options)
     metrics = tables["metrics"]
-    print(
-        spread(
-            metrics.query("label == 'macro' and metric in ['auroc', 'auprc']"), ["endpoint", "condition"], "metric"
-        ).to_string(index=False)
-    )
+    headline = metrics.query("label == 'macro' and metric in ['auroc', 'auprc']")
+    print(spread(headline, ["endpoint", "condition"], "metric").to_string(index=False))
     for row in tables["bootstrap"].query("note != ''").itertuples():
         print(f"{row.label} is {row.note}.")
     if "f1" not in set(metrics["metric"]):
         print("There are no validation rows to choose thresholds on, so the threshold metrics are left out.")
     print(f"Tables and the forest plot: {given.out}")
 
-
+# %% ../../nbs/run/cli.ipynb #fe6e4bd7
 def _explain(given: argparse.Namespace) -> None:
     from cxr_nb.core.files import read_text
     from cxr_nb.run.explain import explain
@@ -90,7 +80,7 @@ def _predict(given: argparse.Namespace) -> None:
     _headlines(report)
     print(f"Predictions for single studies: {predictions}")
 
-# %% ../../nbs/run/cli.ipynb #2daab5a1
+# %% ../../nbs/run/cli.ipynb #11ed059b
 def _notebooks(given: argparse.Namespace) -> None:
     from cxr_nb.run.stages import STAGES, packaged_notebooks
 
@@ -102,19 +92,18 @@ def _notebooks(given: argparse.Namespace) -> None:
         shutil.copyfile(packaged_notebooks() / name, given.folder / name)
     print(f"Edit them, then: cxr-nb run STUDY --notebooks {given.folder}")
 
-
+# %% ../../nbs/run/cli.ipynb #6d73e35a
 def _lab(given: argparse.Namespace) -> None:
-    from cxr_nb.run.notebooks import own_kernel
+    from cxr_nb.run.kernel import own_kernel, private_transport
 
     work = load_study(given.study, work=given.work).run.work
     if not (work / "01_cohort.ipynb").exists():
         raise InputError(f"{work} has no notebooks yet. Start with: cxr-nb run {given.study}")
-    with own_kernel(work):
-        subprocess.run(
-            [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={work}", *given.jupyter], check=False
-        )
+    with own_kernel(work), private_transport() as transport:
+        options = [f"--KernelManager.{name}={value}" for name, value in transport.items()]
+        subprocess.run([sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={work}", *options, *given.jupyter])
 
-# %% ../../nbs/run/cli.ipynb #9eacf90f
+# %% ../../nbs/run/cli.ipynb #be8a473e
 COMMANDS = {
     "run": (_run, "run a study and write its report"),
     "init": (_init, "write a study file for a table or a data set's folder"),
@@ -125,7 +114,7 @@ COMMANDS = {
     "lab": (_lab, "open JupyterLab on a study's private notebooks"),
 }
 
-
+# %% ../../nbs/run/cli.ipynb #6085b80a
 def _add_shared_options(sub: dict[str, argparse.ArgumentParser]) -> None:
     for name in ("run", "explain", "predict", "lab"):
         sub[name].add_argument("study", help="a TOML file, or demo, openi or openi_full")

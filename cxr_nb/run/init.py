@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['MARKERS', 'init_study']
 
-# %% ../../nbs/run/init.ipynb #f8a89108
+# %% ../../nbs/run/init.ipynb #e12f8e17
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -46,48 +47,38 @@ def _path_line(key: str, path: Path, base: Path) -> str:
     near = path.is_relative_to(base.parent) and base.parent != base.parent.parent
     return _line(key, Path(os.path.relpath(path, base) if near else path).as_posix())
 
-# %% ../../nbs/run/init.ipynb #9619f877
-def _image_folder(table: pd.DataFrame, proposal: Proposal, root: Path) -> Path | None:
-    files = (
-        path
-        for path in root.rglob("*")
-        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(root).parts)
-    )
-    if column := proposal.columns.get("image"):
-        names = {
-            name.replace("\\", "/").lower()
-            for cell in table[column if isinstance(column, str) else column[0]].head(200)
-            for name in image_names(cell)
-            if name
-        }
-        found = [
-            (file, name)
-            for file in files
-            if file.suffix.lower() in IMAGE_SUFFIXES
-            for name in names
-            if file.as_posix().lower().endswith(f"/{name}")
-        ]
-        return Path(os.path.commonpath([file.parents[name.count("/")] for file, name in found])) if found else None
-    tops = (
-        {root / path.relative_to(root).parts[0] for path in files if is_dicom(path)}
-        if "accession" in proposal.columns
-        else set()
-    )
-    return None if not tops else top if len(tops) == 1 and (top := min(tops)).is_dir() else root
+# %% ../../nbs/run/init.ipynb #43534ffb
+def _visible_files(root: Path) -> Iterator[Path]:
+    for path in root.rglob("*"):
+        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(root).parts):
+            yield path
 
-# %% ../../nbs/run/init.ipynb #746a9d24
+
+def _named_folder(cells: pd.Series, root: Path) -> Path | None:
+    names = {name.replace("\\", "/").lower() for cell in cells.head(200) for name in image_names(cell) if name}
+    files = {file.as_posix().lower(): file for file in _visible_files(root) if file.suffix.lower() in IMAGE_SUFFIXES}
+    found = [files[key].parents[name.count("/")] for key in files for name in names if key.endswith(f"/{name}")]
+    return Path(os.path.commonpath(found)) if found else None
+
+# %% ../../nbs/run/init.ipynb #acb62289
+def _image_folder(table: pd.DataFrame, proposal: Proposal, root: Path) -> Path | None:
+    if column := proposal.columns.get("image"):
+        return _named_folder(table[column if isinstance(column, str) else column[0]], root)
+    if "accession" not in proposal.columns:
+        return None
+    tops = {root / path.relative_to(root).parts[0] for path in _visible_files(root) if is_dicom(path)}
+    if len(tops) == 1 and min(tops).is_dir():
+        return min(tops)
+    return root if tops else None
+
+# %% ../../nbs/run/init.ipynb #2fe5a7e5
 def _label_lines(table: pd.DataFrame, proposal: Proposal) -> tuple[list[str], list[str]]:
     if not (targets := list(dict.fromkeys([*proposal.labels, *proposal.derived]))):
-        reports = proposal.columns.keys() & {"report", "findings", "impression"}
-        return ['source = "chexbert"  # or "rules", which needs no model, or "table"'], [
-            "Found neither labels nor reports: fill in [labels]."
-        ] * (not reports)
-    lines = [
-        'source = "table"',
-        _line("targets", targets),
-        *(f"derive.{_line(name, rule)}" for name, rule in proposal.derived.items()),
-    ]
-    notes = []
+        has_reports = proposal.columns.keys() & {"report", "findings", "impression"}
+        notes = [] if has_reports else ["Found neither labels nor reports: fill in [labels]."]
+        return ['source = "chexbert"  # or "rules", which needs no model, or "table"'], notes
+    lines, notes = ['source = "table"', _line("targets", targets)], [f"Labels: {listed(targets, 20)}."]
+    lines += [f"derive.{_line(name, rule)}" for name, rule in proposal.derived.items()]
     try:
         coded_labels(table[proposal.labels], None)
     except InputError:
@@ -95,88 +86,84 @@ def _label_lines(table: pd.DataFrame, proposal: Proposal) -> tuple[list[str], li
         notes.append("Empty label cells are taken as unknown: check labels.blank.")
     return lines, notes
 
-# %% ../../nbs/run/init.ipynb #66813285
-def _table_study(path: Path, base: Path) -> tuple[dict[str, str], list[str]]:
-    table = read_table(path)
-    proposal = propose(table)
-    images = _image_folder(table, proposal, path.parent)
-    (labels, notes) = _label_lines(table, proposal)
-    columns = [_line(role, names) for role, names in proposal.columns.items()]
-    rejected = [
-        role
-        for role in Columns.model_fields
-        if role not in proposal.columns and column_named(table, role) in proposal.unplaced
-    ]
-    columns += [f'{role} = ""  # its cells do not look like that' for role in rejected]
-    if "patient_id" not in proposal.columns and not (images and "image" not in proposal.columns):
-        columns.insert(0, '# patient_id = "?"  # required')
+# %% ../../nbs/run/init.ipynb #15f76592
+def _column_lines(table: pd.DataFrame, proposal: Proposal, from_dicom: bool) -> tuple[list[str], list[str]]:
+    lines, notes = [_line(role, names) for role, names in proposal.columns.items()], []
+    for role in Columns.model_fields:
+        if role not in proposal.columns and column_named(table, role) in proposal.unplaced:
+            lines.append(f'{role} = ""  # its cells do not look like that')
+    if "patient_id" not in proposal.columns and not from_dicom:
+        lines.insert(0, '# patient_id = "?"  # required')
         notes.append("Found no patient id, which a run needs: set data.columns.patient_id.")
-    notes += ["Found none of the image files: set data.images."] * ("image" in proposal.columns and not images)
     if proposal.unplaced:
-        columns.append(f"# Not placed, and not used: {listed(proposal.unplaced, 100)}")
+        lines.append(f"# Not placed, and not used: {listed(proposal.unplaced, 100)}")
         notes.append(f"Could not place: {listed(proposal.unplaced, 100)}.")
-    data = [
-        _line("format", "table"),
-        _path_line("path", path, base),
-        *([_path_line("images", images, base)] if images else []),
-    ]
-    placed = "Placed: " + ", ".join(f"{role} = {names}" for role, names in proposal.columns.items()) + "."
-    return (
-        {
-            "data": "\n".join(data),
-            "columns": "\n[data.columns]\n" + "\n".join(columns) + "\n",
-            "labels": "\n".join(labels),
-        },
-        [placed, *[f"Labels: {listed([*proposal.labels, *proposal.derived], 20)}."] * (len(labels) > 1), *notes],
-    )
+    return lines, notes
 
-# %% ../../nbs/run/init.ipynb #bcb4abfe
-def _data_set(data_format: str, path: Path, base: Path) -> tuple[str, dict[str, str], list[str]]:
-    data = [_line("format", data_format), _path_line("path", path, base)]
-    notes = [f"Found a data set of the format {data_format}."]
-    labels, protocol = (
-        'source = "chexbert"  # or "rules", which needs no model',
-        {"rexgradient": "fusion", "mimic": "ipcrr"}.get(data_format, "plain"),
-    )
-    if data_format == "mimic":
-        for key, pattern in (("reports", "mimic-cxr-reports.zip"), ("cxr_lt", "cxr-lt*")):
-            if found := find_files(path, pattern, 2) or find_files(path.parent, pattern, 2):
-                data.append(_path_line(key, found[0] if len(found) == 1 else found[0].parent, base))
-        if not data[-1].startswith("cxr_lt"):
-            data.append('# cxr_lt = "?"  # the folder of the CXR-LT labels')
-            notes.append(
-                "Found no CXR-LT labels, which the task Calcification of the Aorta needs: set data.cxr_lt, or "
-                "remove that task."
-            )
+# %% ../../nbs/run/init.ipynb #c19244d0
+def _table_study(path: Path, base: Path) -> tuple[dict[str, str], list[str]]:
+    """The parts of the template, and the notes."""
+    proposal = propose(table := read_table(path))
+    images, named = _image_folder(table, proposal, path.parent), "image" in proposal.columns
+    labels, label_notes = _label_lines(table, proposal)
+    columns, notes = _column_lines(table, proposal, from_dicom=bool(images) and not named)
+    data = [_line("format", "table"), _path_line("path", path, base)]
+    if images:
+        data.append(_path_line("images", images, base))
+    elif named:
+        notes.append("Found none of the image files: set data.images.")
+    parts = {"data": data, "columns": ["", "[data.columns]", *columns, ""], "labels": labels}
+    placed = "Placed: " + ", ".join(f"{role} = {names}" for role, names in proposal.columns.items()) + "."
+    return {name: "\n".join(lines) for name, lines in parts.items()}, [placed, *label_notes, *notes]
+
+# %% ../../nbs/run/init.ipynb #b401b1eb
+def _mimic_lines(path: Path, base: Path) -> tuple[list[str], list[str]]:
+    lines = {}
+    for key, pattern in (("reports", "mimic-cxr-reports.zip"), ("cxr_lt", "cxr-lt*")):
+        if found := find_files(path, pattern, 2) or find_files(path.parent, pattern, 2):
+            lines[key] = _path_line(key, found[0] if len(found) == 1 else found[0].parent, base)
+    if "cxr_lt" in lines:
+        return list(lines.values()), []
+    advice = "which the task Calcification of the Aorta needs: set data.cxr_lt, or remove that task"
+    return [*lines.values(), '# cxr_lt = "?"  # the folder of the CXR-LT labels'], [
+        f"Found no CXR-LT labels, {advice}."
+    ]
+
+# %% ../../nbs/run/init.ipynb #0300d1b2
+def _data_set(data_format: str, path: Path, base: Path) -> tuple[dict[str, str], list[str]]:
+    """The parts of the template, and the notes."""
+    lines, notes = _mimic_lines(path, base) if data_format == "mimic" else ([], [])
+    data = [_line("format", data_format), _path_line("path", path, base), *lines]
+    labels = 'source = "chexbert"  # or "rules", which needs no model'
     if data_format == "openi" and (images := find_files(path, "CXR*.png") or find_files(path, "NLMCXR_png.tgz")):
         data.append(_path_line("images", images[0].parent if images[0].suffix == ".png" else images[0], base))
     if data_format == "chexpert_plus" and find_files(path, "impression_fixed.json", 2):
         labels = 'source = "table"  # the CheXbert labels that come with the data'
     if data_format == "rexgradient" and len(find_files(path, "deid_png.part0[01]", 2)) == 2:
         data.append("archive_parts = 2  # the published cohort came from the first two parts")
-    return protocol, {"data": "\n".join(data), "columns": "", "labels": labels}, notes
+    parts = {"data": "\n".join(data), "columns": "", "labels": labels}
+    return parts, [f"Found a data set of the format {data_format}.", *notes]
 
-# %% ../../nbs/run/init.ipynb #1ed6643a
+# %% ../../nbs/run/init.ipynb #7e595884
 def _only_table(folder: Path) -> Path:
-    tables = [
-        file
-        for depth in ("*", "*/*")
-        for file in sorted(folder.glob(depth))
-        if file.name.lower().removesuffix(".gz").endswith(TABLE_SUFFIXES) and not file.name.startswith(("~$", "."))
-    ]
-    nearest = [file for file in tables if len(file.parts) == len(tables[0].parts)]
-    if len(nearest) != 1:
-        raise InputError(
-            f"{folder} holds "
-            + (
-                f"several tables ({listed(file.name for file in nearest)}). Name one."
-                if nearest
-                else "no table and no data set that we know."
-            )
-        )
-    return nearest[0]
+    def is_table(file: Path) -> bool:
+        return file.name.lower().removesuffix(".gz").endswith(TABLE_SUFFIXES) and not file.name.startswith(("~$", "."))
 
-# %% ../../nbs/run/init.ipynb #2bb6adf0
+    tables = sorted(filter(is_table, folder.glob("*"))) or sorted(filter(is_table, folder.glob("*/*")))
+    if not tables:
+        raise InputError(f"{folder} holds no table and no data set that we know.")
+    if len(tables) > 1:
+        raise InputError(f"{folder} holds several tables ({listed(file.name for file in tables)}). Name one.")
+    return tables[0]
+
+
+def _known_format(path: Path) -> str | None:
+    for name, marker in MARKERS.items():
+        if find_files(path, marker) if path.is_dir() else path.match(marker):
+            return name
+    return "openi" if path.is_dir() and find_files(path, "ecgen-radiology", 1) else None
+
+# %% ../../nbs/run/init.ipynb #2e17789a
 def init_study(path: Path, target: Path, protocol: bool = True) -> list[str]:
     """Write a study file for `path` to `target`, and return what the user should know."""
     path, base = path.resolve(), target.resolve().parent
@@ -184,21 +171,17 @@ def init_study(path: Path, target: Path, protocol: bool = True) -> list[str]:
         raise InputError(f"There is no {path}.")
     if target.exists():
         raise InputError(f"{target} exists already. Remove it, or give --out another name.")
-    found = [
-        name for name, marker in MARKERS.items() if (find_files(path, marker) if path.is_dir() else path.match(marker))
-    ]
-    if not found and path.is_dir() and find_files(path, "ecgen-radiology", 1):
-        found = ["openi"]
-    if found:
-        template, parts, notes = _data_set(found[0], path if path.is_dir() else path.parent, base)
+    if known := _known_format(path):
+        parts, notes = _data_set(known, path if path.is_dir() else path.parent, base)
     else:
-        template = "plain"
-        (parts, notes) = _table_study(_only_table(path) if path.is_dir() else path, base)
-    name = re.sub(r"\W+", "_", found[0] if found else target.stem if target.stem != "study" else "my_study")
-    template = template if protocol else "plain"
+        parts, notes = _table_study(_only_table(path) if path.is_dir() else path, base)
+    template = {"rexgradient": "fusion", "mimic": "ipcrr"}.get(known or "", "plain") if protocol else "plain"
+    if template == "ipcrr":
+        notes.append(
+            "It follows the published protocol, which needs a GPU. `--quick` writes a study that a laptop can run."
+        )
+    name = known or ("my_study" if target.stem == "study" else re.sub(r"\W+", "_", target.stem))
     write_text(
         target, read_text(RESOURCES / "templates" / f"{template}.toml").format(name=_line("name", name), **parts)
     )
-    return notes + [
-        "It follows the published protocol, which needs a GPU. `--quick` writes a study that a laptop can run."
-    ] * (template == "ipcrr")
+    return notes

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['refuse_known_patients', 'frozen_predictions', 'predict']
 
-# %% ../../nbs/run/predict.ipynb #66e2a567
+# %% ../../nbs/run/predict.ipynb #83a7fa50
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
@@ -17,7 +17,7 @@ from safetensors.numpy import load_file
 from ..cohort import Eligible, eligible_studies
 from ..core.cache import digest
 from ..core.errors import InputError, listed
-from ..core.hub import revision
+from ..core.hub import require_revision
 from ..core.outputs import owned_files, publish
 from ..core.settings import Stats, Study
 from ..core.shards import Compute
@@ -35,95 +35,73 @@ from ..metrics.analysis import Analysis, analyses
 from ..metrics.calibration import risks
 from ..metrics.contrasts import declared_families, paired
 from ..metrics.predictions import MODEL
-from ..metrics.robustness import focus_conditions, subgroup_columns
-from ..nets.conditions import CONDITIONS, PUBLISHED, SINGLE_IMAGE, condition_table
+from ..metrics.robustness import focus_conditions
+from ..metrics.subgroups import subgroup_columns
+from ..nets.conditions import PUBLISHED, SINGLE_IMAGE, condition_table
 from ..nets.grid import Cohort, ensemble
-from .notebooks import Kernel, write_report
+from .kernel import executing
+from .report import write_report
 from .runner import REPORT_FILES, exclusive
-from .stages import STAGES, finished_run, packaged_notebooks
+from .stages import STAGES, packaged_notebooks
+from .stamps import finished_run
 from ..stats import Findings
 
-# %% ../../nbs/run/predict.ipynb #377896d4
+# %% ../../nbs/run/predict.ipynb #e73b5ec4
 def refuse_known_patients(trained: Study, other: Study, eligible: Eligible) -> None:
     work = Workspace(trained.run.work)
     met = work.table("labels/studies").query("split != 'test'")
-    same_source = (trained.data.source or trained.data.format).casefold() == (
-        other.data.source or other.data.format
-    ).casefold()
-    if same_source and (shared := sorted(set(met["patient_id"]) & set(eligible.studies["patient_id"]))):
+    sources = {(study.data.source or study.data.format).casefold() for study in (trained, other)}
+    if len(sources) == 1 and (shared := sorted(set(met["patient_id"]) & set(eligible.studies["patient_id"]))):
         raise InputError(
-            f"The model was trained or validated on the patients {listed(shared)} of {other.name}. List them in "
-            "its data.exclude_patients. "
-            "If the ids only coincide, give it another data.source."
+            f"The model was trained or validated on the patients {listed(shared)} of {other.name}. "
+            "List them in its data.exclude_patients. If the ids only coincide, give it another data.source."
         )
     old = work.table("cohort/images").loc[lambda images: images["row"].isin(met["row"])]
     groups = same_radiograph(pd.concat([old, eligible.images]))
     if len(rows := eligible.images.loc[np.isin(groups[len(old) :], groups[: len(old)]), "row"]):
         raise InputError(
             f"The patients {listed(eligible.studies.loc[rows, 'patient_id'].unique())} of {other.name} have "
-            "radiographs that the model "
-            "was trained or validated on. List them in its data.exclude_patients."
+            "radiographs that the model was trained or validated on. List them in its data.exclude_patients."
         )
 
-# %% ../../nbs/run/predict.ipynb #f0fa2ffa
+# %% ../../nbs/run/predict.ipynb #ec6d6aa4
 def _features(trained: Study, revisions: dict[str, str], studies: pd.DataFrame, compute: Compute) -> Cohort:
     work = Workspace(trained.run.work)
     texts = text_variants(studies, trained.labels.targets, trained.masks.extra_terms)
     available = availability(studies, texts)
     names = [name for name in work.table("embeddings/available") if available[name].any()]
     for role in {"image_encoder" if name.startswith("image") else "text_encoder" for name in names}:
-        if revision(role, getattr(trained.models, role)) != revisions[role]:
-            raise InputError(
-                f"models.{role} has changed since the run, which used the revision {revisions[role]}. Run the "
-                "study again."
-            )
-    labels = {
-        name: pd.DataFrame(0.0, studies.index, work.table(f"labels/{name}").columns)
-        for name in work.table("labels/endpoints")["endpoint"]
-    }
-    return Cohort(
-        studies,
-        labels,
-        dict(encoded_inputs(names, studies, texts, trained, compute)),
-        {name: available[name].to_numpy() for name in names},
-    )
+        require_revision(role, getattr(trained.models, role), revisions[role])
+    endpoints = work.table("labels/endpoints")["endpoint"]
+    placeholders = {name: pd.DataFrame(0.0, studies.index, work.table(f"labels/{name}").columns) for name in endpoints}
+    features = dict(encoded_inputs(names, studies, texts, trained, compute))
+    return Cohort(studies, placeholders, features, {name: available[name].to_numpy() for name in names})
 
-# %% ../../nbs/run/predict.ipynb #3846629b
+# %% ../../nbs/run/predict.ipynb #bd2b214d
 def frozen_predictions(work: Workspace, cohort: Cohort) -> pd.DataFrame:
     """Each stored model's `y_prob`, with its frozen `threshold` and recalibrated `risk`."""
-    rows, models = np.arange(len(cohort.studies)), work.root / "fusion" / "models"
-    cells = [
-        cell
-        for cell in cohort.cells([*PUBLISHED, SINGLE_IMAGE])
-        if (models / cell.file_name).exists() and set(cell.condition.inputs) <= set(cohort.features)
-    ]
-    if not cells:
+    rows, tables = np.arange(len(cohort.studies)), []
+    for cell in cohort.cells([*PUBLISHED, SINGLE_IMAGE]):
+        path = work.root / "fusion" / "models" / cell.file_name
+        if path.exists() and set(cell.condition.inputs) <= set(cohort.features):
+            tables.append(cohort.table(cell, rows, ensemble(cell, load_file(path), cohort.inputs(cell, rows))))
+    if not tables:
         raise InputError("The new cohort has none of the inputs that the run's models read.")
-    table = pd.concat(
-        [
-            cohort.table(cell, rows, ensemble(cell, load_file(models / cell.file_name), cohort.inputs(cell, rows)))
-            for cell in cells
-        ]
-    )
-    table = table.drop(columns="y_true").merge(
-        work.table("fusion/predictions")[[*MODEL, "threshold"]].drop_duplicates(MODEL), on=MODEL
-    )
-    return table.assign(
-        risk=risks(table, work.table("stats/recalibration")), y_pred=(table["y_prob"] >= table["threshold"]).astype(int)
-    )
+    thresholds = work.table("fusion/predictions")[[*MODEL, "threshold"]].drop_duplicates(MODEL)
+    table = pd.concat(tables).drop(columns="y_true").merge(thresholds, on=MODEL)
+    table["risk"] = risks(table, work.table("stats/recalibration"))
+    return table.assign(y_pred=(table["y_prob"] >= table["threshold"]).astype(int))
 
-# %% ../../nbs/run/predict.ipynb #3027bfa4
+# %% ../../nbs/run/predict.ipynb #22ff717e
 def _labels(other: Study, cohort: Cohort, compute: Compute) -> dict[str, pd.DataFrame]:
     if other.labels.source != "table" and (report_text(cohort.studies) == "").all():
         return {}
     coded = coded_targets(cohort.studies, other.labels.targets, other.labels.source, other, compute)
-    return {
-        name: under_endpoint(coded, name)[own.columns]
-        for name, own in cohort.labels.items()
-        if coded.notna().any(axis=None)
-    }
+    if coded.isna().all(axis=None):
+        return {}
+    return {name: under_endpoint(coded, name)[own.columns] for name, own in cohort.labels.items()}
 
-# %% ../../nbs/run/predict.ipynb #b46f25e9
+# %% ../../nbs/run/predict.ipynb #48ced7c2
 def _transport(here: Analysis, internal: pd.DataFrame, names: list[str], settings: Stats) -> Iterator[dict]:
     own = internal[(internal["endpoint"] == here.endpoint) & (internal["fold"] == 0)]
     own = own[own["condition"].isin(names) & own["label"].isin(here.bootstrap.labels)]
@@ -134,7 +112,7 @@ def _transport(here: Analysis, internal: pd.DataFrame, names: list[str], setting
             difference = paired(*(side.replicates[name]["macro", metric] for side in (here, home)))
             yield key | {"a": f"{name} here", "b": f"{name} on its own test set"} | difference
 
-
+# %% ../../nbs/run/predict.ipynb #5d6c6302
 def _findings(work: Workspace, scored: pd.DataFrame, studies: pd.DataFrame, settings: Stats) -> dict[str, pd.DataFrame]:
     findings = Findings()
     for analysis in analyses(scored, settings):
@@ -152,90 +130,74 @@ def _with_truth(predictions: pd.DataFrame, labels: dict[str, pd.DataFrame], stud
     truth = wide.melt(var_name="label", value_name="y_true", ignore_index=False).reset_index()
     return predictions.merge(truth, how="left", on=["study_id", "label", "endpoint"])
 
-# %% ../../nbs/run/predict.ipynb #2d3262da
+# %% ../../nbs/run/predict.ipynb #c0dedc3e
 def _external_study(trained: Study, other: Study, out: Path) -> Study:
     """The trained study's settings with the other's data and labels, in a work folder inside the trained one."""
-    labels = other.labels.model_copy(
-        update={"targets": trained.labels.targets, "endpoints": trained.labels.endpoints, "cohort_size": None}
-    )
-    models = trained.models.model_copy(
-        update={role: getattr(other.models, role) for role in ("labeler", "labeler_tokenizer")}
-    )
-    return Study.model_validate(
-        trained.model_dump()
-        | {
-            "name": f"{trained.name} on {other.name}",
-            "public": trained.public and other.public,
-            "protocol": None,
-            "data": other.data.model_copy(update={"image_order": trained.data.image_order}),
-            "labels": labels,
-            "split": {"by": "random"},
-            "models": models,
-            "pursuit": {"enabled": False},
-            "review": {},
-            "stats": other.stats,
-            "cluster": other.cluster,
-            "run": {"out": out, "work": trained.run.work / "external" / f"{other.name}-{digest(other.data)[:8]}"},
-        }
-    )
+    settings, theirs = trained.model_dump(exclude={"protocol", "review"}), other.model_dump()
+    settings |= {name: theirs[name] for name in ("data", "labels", "stats", "cluster")}
+    settings |= {"name": f"{trained.name} on {other.name}", "public": trained.public and other.public}
+    settings |= {"split": {"by": "random"}, "pursuit": {"enabled": False}}
+    settings["data"]["image_order"] = trained.data.image_order
+    settings["labels"] |= {
+        "targets": trained.labels.targets,
+        "endpoints": trained.labels.endpoints,
+        "cohort_size": None,
+    }
+    settings["models"] |= {role: theirs["models"][role] for role in ("labeler", "labeler_tokenizer")}
+    settings["run"] = {"out": out, "work": trained.run.work / "external" / f"{other.name}-{digest(other.data)[:8]}"}
+    return Study.model_validate(settings)
 
-# %% ../../nbs/run/predict.ipynb #58ecf7db
-def _share_cohort(
-    folder: StageFolder, eligible: Eligible, cohort: Cohort, predictions: pd.DataFrame, home: Workspace
-) -> None:
-    ran = [CONDITIONS[name] for name in predictions["condition"].unique()]
-    first = predictions[
-        (predictions["endpoint"] == next(iter(cohort.labels)))
-        & predictions["condition"].isin(focus_conditions(item.name for item in ran) or [ran[0].name])
-    ]
-    folder.share(
-        "external",
-        first.groupby(["condition", "label"], sort=False, as_index=False).agg(
-            mean_risk=("risk", "mean"), called_positive=("y_pred", "sum")
-        ),
-    )
-    stored = [
-        item
-        for item in (*PUBLISHED, SINGLE_IMAGE)
-        if item.name in set(home.table("fusion/shared/training")["condition"])
-    ]
-    for name, table in {
-        "flow": eligible.flow,
-        "splits": split_sizes(cohort.studies).query("split == 'test'"),
-        "conditions": condition_table(stored, cohort.features),
-        "models": home.table("models/shared/models").query("role in ['image_encoder', 'text_encoder']"),
-    }.items():
+# %% ../../nbs/run/predict.ipynb #85d04dd1
+def _mean_risks(predictions: pd.DataFrame, endpoint: str) -> pd.DataFrame:
+    ran = list(predictions["condition"].unique())
+    shown = (predictions["endpoint"] == endpoint) & predictions["condition"].isin(focus_conditions(ran) or ran[:1])
+    groups = predictions[shown].groupby(["condition", "label"], sort=False, as_index=False)
+    return groups.agg(mean_risk=("risk", "mean"), called_positive=("y_pred", "sum"))
+
+
+def _share_cohort(folder: StageFolder, eligible: Eligible, cohort: Cohort, home: Workspace) -> None:
+    names = set(home.table("fusion/shared/training")["condition"])
+    stored = [condition for condition in (*PUBLISHED, SINGLE_IMAGE) if condition.name in names]
+    folder.share("flow", eligible.flow)
+    folder.share("splits", split_sizes(cohort.studies).query("split == 'test'"))
+    folder.share("conditions", condition_table(stored, cohort.features))
+    folder.share("models", home.table("models/shared/models").query("role in ['image_encoder', 'text_encoder']"))
+    folder.note(*eligible.notes)
+
+# %% ../../nbs/run/predict.ipynb #aa6ad12a
+def _predictions(study: Study, trained: Study, other: Study) -> pd.DataFrame:
+    """Score the other cohort, and share its tables."""
+    home, folder = Workspace(trained.run.work), StageFolder(study.run.work, "predict")
+    compute, eligible = Compute(home.cache, other.cluster), eligible_studies(study, home.cache, external=True)
+    folder.share("audit", require_passed(audit(eligible.studies, eligible.images, eligible.flow)))
+    refuse_known_patients(trained, other, eligible)
+    cohort = _features(trained, finished_run(home.root, "embeddings")[1], eligible.studies, compute)
+    labels = _labels(study, cohort, compute)
+    predictions = _with_truth(frozen_predictions(home, cohort), labels, cohort.studies)
+    _share_cohort(folder, eligible, cohort, home)
+    folder.share("external", _mean_risks(predictions, next(iter(cohort.labels))))
+    if not labels:
+        folder.note("This cohort has no labels, so no metric is computed.")
+        return predictions
+    folder.share("label_counts", label_counts(labels, cohort.studies).query("split == 'test'"))
+    for name, table in _findings(home, predictions.dropna(subset="y_true"), cohort.studies, study.stats).items():
         folder.share(name, table)
+    return predictions
 
-# %% ../../nbs/run/predict.ipynb #973f2fec
+# %% ../../nbs/run/predict.ipynb #e06c8ca1
 def predict(work: Path, other: Study, out: Path) -> tuple[Path, Path]:
     """Apply the finished run in `work` to `other`. Returns the paths of the report and the predictions."""
     finished_run(work, "stats")
-    trained, home = finished_run(work, "fusion")[0], Workspace(work)
+    trained = finished_run(work, "fusion")[0]
     study = _external_study(trained, other, out := out.resolve())
-    compute = Compute(home.cache, other.cluster)
+    folder = study.run.work
     owned_files(out, "cxr-nb predict", REPORT_FILES)
     with exclusive(work, out):
-        folder = StageFolder(study.run.work, "predict")
-        eligible = eligible_studies(study, home.cache, external=True)
-        folder.share("audit", require_passed(audit(eligible.studies, eligible.images, eligible.flow)))
-        refuse_known_patients(trained, other, eligible)
-        cohort = _features(trained, finished_run(work, "embeddings")[1], eligible.studies, compute)
-        labels = _labels(study, cohort, compute)
-        predictions = _with_truth(frozen_predictions(home, cohort), labels, cohort.studies)
-        _share_cohort(folder, eligible, cohort, predictions, home)
-        folder.note(*eligible.notes, *["This cohort has no labels, so no metric is computed."] * (not labels))
-        if labels:
-            folder.share("label_counts", label_counts(labels, cohort.studies).query("split == 'test'"))
-            for name, table in _findings(
-                home, predictions.dropna(subset="y_true"), cohort.studies, study.stats
-            ).items():
-                folder.share(name, table)
-        write_csv(predictions, stored := study.run.work / "predictions.csv")
-        save_study(study, study.run.work / "external.toml")
-        with Kernel(study.run.work / "external.toml") as kernel:
-            write_report(kernel.execute(packaged_notebooks() / STAGES["report"].notebook), study.run.work / "report")
+        write_csv(predictions := _predictions(study, trained, other), folder / "predictions.csv")
+        save_study(study, folder / "external.toml")
+        with executing(folder / "external.toml") as execute:
+            write_report(execute(packaged_notebooks() / STAGES["report"].notebook), folder / "report")
         if other.public:
-            write_csv(predictions, study.run.work / "report" / "predictions.csv")
-        publish(study.run.work / "report", out)
-    return out / "report.html", stored
+            write_csv(predictions, folder / "report" / "predictions.csv")
+        publish(folder / "report", out)
+    return out / "report.html", folder / "predictions.csv"

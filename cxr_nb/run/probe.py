@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['REPORT', 'probe', 'main']
 
-# %% ../../nbs/run/probe.ipynb #5b51f849
+# %% ../../nbs/run/probe.ipynb #1cb01566
 import io
 import json
 import sys
@@ -21,37 +21,29 @@ from PIL import Image
 from ..core.errors import InputError
 from ..core.hub import loading
 from ..core.settings import Models
+from ..nets.chexbert import label_by_chexbert, load_chexbert
 from ..nets.image_encoders import encode_images, load_image_encoder
 from ..nets.runtime import DEVICE, load_tokenizer, parameter_count
 from ..nets.text_encoders import encode_texts, load_text_encoder
 from ..pursuit.facts import load_extractor
 from ..pursuit.judges import classified, is_generative, load_judge, option_probabilities
-from ..nets.chexbert import label_by_chexbert, load_chexbert
 
 REPORT = "The heart is normal in size. There is no focal consolidation, pleural effusion or pneumothorax. " * 3
 
-# %% ../../nbs/run/probe.ipynb #2e828c09
+# %% ../../nbs/run/probe.ipynb #d8696df7
 def _trial(role: str, models: Models) -> tuple[Any, Callable[[list], object], object]:
     """The network for a role, a call that uses it, and one typical input."""
     name = getattr(models, role)
     if role == "image_encoder":
-        Image.fromarray(np.random.default_rng(0).integers(0, 256, (512, 512), np.uint8)).save(
-            file := io.BytesIO(), "PNG"
-        )
+        noise = Image.fromarray(np.random.default_rng(0).integers(0, 256, (512, 512), np.uint8))
+        noise.save(file := io.BytesIO(), "PNG")
         return load_image_encoder(name).network, partial(encode_images, name), file.getvalue()
     if role == "labeler":
-        return (
-            load_chexbert(name, models.labeler_tokenizer),
-            lambda texts: label_by_chexbert(texts, name, models.labeler_tokenizer),
-            REPORT,
-        )
+        label = partial(label_by_chexbert, name=name, tokenizer_name=models.labeler_tokenizer)
+        return load_chexbert(name, models.labeler_tokenizer), label, REPORT
     if role == "fact_extractor":
-        network, tokenizer = load_extractor(name), load_tokenizer(role, name)
-        return (
-            network,
-            lambda texts: network.generate(**tokenizer(texts, return_tensors="pt").to(DEVICE), max_new_tokens=24),
-            REPORT[:60],
-        )
+        network, tokens = load_extractor(name), partial(load_tokenizer(role, name), return_tensors="pt")
+        return network, lambda texts: network.generate(**tokens(texts).to(DEVICE), max_new_tokens=24), REPORT[:60]
     if role in ("answerer", "zero_shot", "published_answerer"):
         if is_generative(role, name):
             return load_judge(role, name), partial(option_probabilities, role, name), (REPORT, "There is edema.")
@@ -60,7 +52,7 @@ def _trial(role: str, models: Models) -> tuple[Any, Callable[[list], object], ob
         return load_judge(role, name), partial(classified, name), ("There is mild basilar edema.", "There is edema.")
     return load_text_encoder(role, name), partial(encode_texts, role, name, 256), REPORT
 
-# %% ../../nbs/run/probe.ipynb #0137ecd9
+# %% ../../nbs/run/probe.ipynb #3ce3a0ea
 def probe(role: str, models: Models) -> dict[str, float]:
     """A model's `parameters` and its `seconds` per input, and the device's speed at matrix products."""
     with loading(role, getattr(models, role)):
@@ -72,13 +64,10 @@ def probe(role: str, models: Models) -> dict[str, float]:
     square = torch.ones(1024, 1024, device=DEVICE)
     start = time.perf_counter()
     sum((square @ square)[0, 0].item() for _ in range(5))
-    return {
-        "parameters": parameter_count(network),
-        "seconds": seconds,
-        "flops": 10 * 1024**3 / (time.perf_counter() - start),
-    }
+    flops = 10 * 1024**3 / (time.perf_counter() - start)
+    return {"parameters": parameter_count(network), "seconds": seconds, "flops": flops}
 
-
+# %% ../../nbs/run/probe.ipynb #eb62e56d
 def main() -> None:
     """Read the models and roles as JSON from standard input, and print the results or the error as JSON."""
     request = json.load(sys.stdin)

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['HEADERS', 'Proposal', 'propose']
 
-# %% ../../nbs/run/proposal.ipynb #82390eaf
+# %% ../../nbs/run/proposal.ipynb #af3cda55
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -22,7 +23,7 @@ from ..text.sections import split_sections
 
 HEADERS = vocabulary("columns.toml")
 
-
+# %% ../../nbs/run/proposal.ipynb #c0a6f84b
 @dataclass
 class Proposal:
     columns: dict[str, str | list[str]] = field(default_factory=dict)
@@ -30,19 +31,19 @@ class Proposal:
     derived: dict[str, dict] = field(default_factory=dict)
     unplaced: list[str] = field(default_factory=list)
 
-
-def _share(cells: pd.Series, test: object) -> float:
+# %% ../../nbs/run/proposal.ipynb #dd1e8c35
+def _share(cells: pd.Series, test: Callable[[str], bool]) -> float:
     filled = cells[cells != ""].head(200)
     return float(filled.map(test).mean()) if len(filled) else 0.0
 
 
-def _parses(cells: pd.Series, parse: object) -> pd.Series | None:
+def _parses(cells: pd.Series, parse: Callable[[str], object]) -> pd.Series | None:
     try:
-        return parsed(cells, parse, "")  # type: ignore[arg-type]
+        return parsed(cells, parse, "")
     except InputError:
         return None
 
-# %% ../../nbs/run/proposal.ipynb #a1e6e90d
+# %% ../../nbs/run/proposal.ipynb #ab43d680
 def _is_prose(cells: pd.Series) -> bool:
     return _share(cells, lambda text: len(text.split()) > 6 or text.endswith(".")) > 0.3
 
@@ -52,69 +53,49 @@ def _role(name: str, cells: pd.Series) -> str | None:
         return "image"
     if _share(cells, lambda text: ":" in text and sum(map(bool, split_sections(text).values())) > 1) > 0.5:
         return "report"
-    role = next(
-        (
-            role
-            for role, names in HEADERS["roles"].items()
-            if re.fullmatch("|".join(names), re.sub(r"\W", "", header_key(name)))
-        ),
-        None,
-    )
+    key = re.sub(r"\W", "", header_key(name))
+    role = next((role for role, names in HEADERS["roles"].items() if re.fullmatch("|".join(names), key)), None)
     if role in ("findings", "report") and not _is_prose(cells):
         return None
     return None if (cells == "").all() or (role == "split" and _parses(cells, split_of) is None) else role
 
-# %% ../../nbs/run/proposal.ipynb #f7a46536
+# %% ../../nbs/run/proposal.ipynb #4c7ef4d8
 def _finding_names(cells: pd.Series) -> dict[str, dict]:
     counts = Counter(name for cell in cells for name in set(names_in(cell)))
     unknown = [name for name in counts if name.lower() in (*UNKNOWN, *HEADERS["unknown_findings"])]
-    spelled = {
-        name.casefold(): name
-        for name, _ in reversed(counts.most_common())
-        if name not in unknown and name.lower() not in (*BLANK, *HEADERS["normal_findings"])
-    }
-    totals = Counter(
-        {
-            name: sum(count for other, count in counts.items() if other.casefold() == key)
-            for key, name in spelled.items()
-        }
-    )
-    return {
-        name: {"column": cells.name, "positive": [name]} | ({"unknown": unknown} if unknown else {})
-        for rank, (name, count) in enumerate(totals.most_common(5))
-        if count >= 20 or not rank
-    }
+    spelled, totals = dict[str, str](), Counter[str]()
+    for name, count in counts.most_common():
+        if name not in unknown and name.lower() not in (*BLANK, *HEADERS["normal_findings"]):
+            totals[spelled.setdefault(name.casefold(), name)] += count
+    common = [name for rank, (name, count) in enumerate(totals.most_common(5)) if count >= 20 or not rank]
+    rest = {"unknown": unknown} if unknown else {}
+    return {name: {"column": cells.name, "positive": [name]} | rest for name in common}
 
-# %% ../../nbs/run/proposal.ipynb #f758bdf0
+# %% ../../nbs/run/proposal.ipynb #39f072b9
+def _is_coded(cells: pd.Series) -> bool:
+    codes = _parses(cells, label_code)
+    return codes is not None and (codes.abs() == 1).any() and not (codes == 1).all()
+
+
+def _lists_findings(name: str, cells: pd.Series) -> bool:
+    return bool(re.fullmatch("|".join(HEADERS["finding_lists"]), header_key(name))) and not _is_prose(cells)
+
+# %% ../../nbs/run/proposal.ipynb #c7eb6af3
 def propose(table: pd.DataFrame) -> Proposal:
     """A place for as many of the table's columns as can be told."""
-    found, coded = Proposal(), []
+    found, coded, placed = Proposal(), [], dict[str, list[str]]()
     for name in table.columns.drop_duplicates(keep=False):
-        cells, role = table[name], _role(name, table[name])
-        if role in ("image", "view"):
-            found.columns[role] = [*earlier, name] if isinstance(earlier := found.columns.get(role, []), list) else name
-        elif role and role not in found.columns:
-            found.columns[role] = name
-        elif (codes := _parses(cells, label_code)) is not None and (codes.abs() == 1).any() and not (codes == 1).all():
+        role = _role(name, table[name])
+        if role and (role not in placed or role in ("image", "view")):
+            placed.setdefault(role, []).append(name)
+        elif _is_coded(table[name]):
             coded.append(name)
-        elif (
-            not found.derived
-            and re.fullmatch("|".join(HEADERS["finding_lists"]), header_key(name))
-            and not _is_prose(cells)
-        ):
-            found.derived = _finding_names(cells)
-    found.columns = {
-        role: names[0] if isinstance(names, list) and len(names) == 1 else names
-        for role, names in found.columns.items()
-    }
-    findings = [name for name in coded if re.search("|".join(HEADERS["finding_words"]), name.lower())]
-    found.labels = findings or (
-        [] if found.derived or found.columns.keys() & {"report", "findings", "impression"} else coded
-    )
-    used = {name for names in found.columns.values() for name in ([names] if isinstance(names, str) else names)}
-    found.unplaced = [
-        name
-        for name in table.columns
-        if name not in {*used, *found.labels, *(rule["column"] for rule in found.derived.values())}
-    ]
+        elif not found.derived and _lists_findings(name, table[name]):
+            found.derived = _finding_names(table[name])
+    found.columns = {role: names if len(names) > 1 else names[0] for role, names in placed.items()}
+    found.labels = [name for name in coded if re.search("|".join(HEADERS["finding_words"]), name.lower())]
+    if not (found.labels or found.derived or placed.keys() & {"report", "findings", "impression"}):
+        found.labels = coded
+    used = set(found.labels).union(*placed.values(), (rule["column"] for rule in found.derived.values()))
+    found.unplaced = [name for name in table.columns if name not in used]
     return found

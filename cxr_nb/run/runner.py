@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['REPORT_FILES', 'exclusive', 'run_study']
 
-# %% ../../nbs/run/runner.ipynb #a4224b6d
+# %% ../../nbs/run/runner.ipynb #cdf7a5b7
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -20,13 +20,16 @@ from ..core.shards import connect
 from ..core.study_file import save_study
 from ..core.workspace import Workspace, claim_work_folder
 from ..data.readers import check_paths
-from .notebooks import Kernel, write_report
-from .preflight import check_models, duration, forecast, model_roles, record_models
-from .stages import STAGES, Stage, is_current, packaged_notebooks, read_stamp, stage_key, write_stamp
+from .forecast import duration, forecast
+from .kernel import executing
+from .preflight import check_models, model_roles, record_models
+from .report import write_report
+from .stages import STAGES, Stage, packaged_notebooks
+from .stamps import is_current, read_stamp, stage_key, write_stamp
 
 REPORT_FILES = ["manifest.json", "report.html", "report.ipynb"]
 
-
+# %% ../../nbs/run/runner.ipynb #1766c295
 @contextmanager
 def exclusive(work: Path, out: Path) -> Iterator[None]:
     """Claim and lock a work folder."""
@@ -42,8 +45,8 @@ def exclusive(work: Path, out: Path) -> Iterator[None]:
     with lock:
         yield
 
-# %% ../../nbs/run/runner.ipynb #53ef4f11
-def _run_stage(study: Study, stage: Stage, notebooks: Path, revisions: dict[str, str], kernel: Kernel) -> bool:
+# %% ../../nbs/run/runner.ipynb #e7b0790c
+def _run_stage(study: Study, stage: Stage, notebooks: Path, revisions: dict[str, str], execute: Callable) -> bool:
     """Whether the stage had to run."""
     work, start = study.run.work, time.perf_counter()
     key = stage_key(study, stage, notebooks / stage.notebook, revisions)
@@ -52,40 +55,39 @@ def _run_stage(study: Study, stage: Stage, notebooks: Path, revisions: dict[str,
         print(f"{heading}: unchanged, skipped", flush=True)
         return False
     print(heading, flush=True)
-    executed = kernel.execute(notebooks / stage.notebook)
+    executed = execute(notebooks / stage.notebook)
     if stage.name == "report":
         write_report(executed, work / "report")
     write_stamp(study, stage, key, time.perf_counter() - start, revisions)
     print(f"  done in {duration(time.perf_counter() - start)}", flush=True)
     return True
 
-# %% ../../nbs/run/runner.ipynb #e955c875
-def run_study(study: Study, until: str = "report", notebooks: Path | None = None) -> Path | None:
-    """Run the stages up to `until`. Returns the path of the report, if that stage was reached."""
-    if until not in STAGES:
-        raise InputError(f"--until {until}: no such stage. {suggestion(until, STAGES)}")
-    stages = list(STAGES.values())[: list(STAGES).index(until) + 1]
-    notebooks = (notebooks or packaged_notebooks()).resolve()
-    work = study.run.work
-    if notebooks == work or not all((notebooks / stage.notebook).is_file() for stage in stages):
-        raise InputError(
-            f"--notebooks {notebooks}: give a folder outside the work folder that `cxr-nb notebooks` has filled."
-        )
+# %% ../../nbs/run/runner.ipynb #f239e374
+def _check_request(study: Study, stages: list[Stage], notebooks: Path) -> None:
+    if notebooks == study.run.work or not all((notebooks / stage.notebook).is_file() for stage in stages):
+        advice = "give a folder outside the work folder that `cxr-nb notebooks` has filled"
+        raise InputError(f"--notebooks {notebooks}: {advice}.")
     check_paths(study)
     owned_files(study.run.out, "cxr-nb run", REPORT_FILES)
     if study.cluster.scheduler:
         connect(study.cluster).close()
+
+# %% ../../nbs/run/runner.ipynb #8550158d
+def run_study(study: Study, until: str = "report", notebooks: Path | None = None) -> Path | None:
+    """Run the stages up to `until`. Returns the path of the report, if that stage was reached."""
+    if until not in STAGES:
+        raise InputError(f"--until {until}: no such stage. {suggestion(until, STAGES)}")
+    stages, work = list(STAGES.values())[: list(STAGES).index(until) + 1], study.run.work
+    _check_request(study, stages, notebooks := (notebooks or packaged_notebooks()).resolve())
     used = {role for stage in stages for role in stage.models}
-    with exclusive(work, study.run.out), Kernel(work / "study.toml") as kernel:
+    with exclusive(work, study.run.out), executing(work / "study.toml") as execute:
         save_study(study, work / "study.toml")
         revisions, trials = check_models(study, [role for role in model_roles(study) if role in used])
         for stage in stages:
-            ran = _run_stage(study, stage, notebooks, revisions, kernel)
+            ran = _run_stage(study, stage, notebooks, revisions, execute)
             if stage.name == "cohort":
-                revisions, trials = check_models(
-                    study,
-                    [role for role in model_roles(study, Workspace(work).table("cohort/studies")) if role in used],
-                )
+                roles = model_roles(study, Workspace(work).table("cohort/studies"))
+                revisions, trials = check_models(study, [role for role in roles if role in used])
                 record_models(study, trials)
             if stage.name == "labels" and (ran or not read_stamp(work, "stats")):
                 print(forecast(study, trials), flush=True)

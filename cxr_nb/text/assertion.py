@@ -48,7 +48,7 @@ def _clause(sentence: str, start: int, end: int) -> tuple[str, str]:
             break
     return sentence[left:start], sentence[end:right]
 
-# %% ../../nbs/text/assertion.ipynb #f5b5adbd
+# %% ../../nbs/text/assertion.ipynb #700a7fdb
 def assertion_at(sentence: str, start: int, end: int) -> Assertion:
     """The assertion of the term at `sentence[start:end]`."""
     before, after = _clause(sentence, start, end)
@@ -66,7 +66,7 @@ def assertion_at(sentence: str, start: int, end: int) -> Assertion:
         cues.add("uncertain")
     return cast(Assertion, next((kind for kind in ("negated", "uncertain", "historical") if kind in cues), "affirmed"))
 
-
+# %% ../../nbs/text/assertion.ipynb #11c04eea
 def assertion_of(sentence: str, term: str) -> Assertion:
     """The assertion of the first mention of `term` in `sentence`."""
     mention = words([literal(term)]).search(sentence) if term.strip() else None

@@ -34,7 +34,7 @@ class Statement:
     phrase: str
     assertion: Assertion
 
-# %% ../../nbs/text/statements.ipynb #761cf472
+# %% ../../nbs/text/statements.ipynb #aa908a13
 @cache
 def kind_of(word: str) -> str:
     """The first list that holds `word`, or "finding"."""
@@ -54,7 +54,7 @@ def roots(phrase: str) -> frozenset[str]:
     """The roots of a phrase's words, without its prepositions."""
     return frozenset(_root(word) for word in phrase.split() if kind_of(word) != "prepositions")
 
-
+# %% ../../nbs/text/statements.ipynb #0e5b270f
 def _content(text: str) -> list[str]:
     """The words that are neither cues nor filler, with no preposition at either end."""
     text = CUES_BEFORE.sub(" ", CUES_AFTER.sub(" ", text))
@@ -62,7 +62,7 @@ def _content(text: str) -> list[str]:
     inner = [position for position, word in enumerate(kept) if kind_of(word) != "prepositions"]
     return kept[inner[0] : inner[-1] + 1][:MAX_WORDS] if inner else []
 
-# %% ../../nbs/text/statements.ipynb #ce1dd6f0
+# %% ../../nbs/text/statements.ipynb #77558f12
 @dataclass
 class _Piece:
     words: list[str]
@@ -81,11 +81,8 @@ def _pieces(sentence: str) -> list[_Piece]:
         if content := predicate + subject if described else _content(text):
             key = predicate[-1] if described else next(filter(is_noun, content), content[-1])
             at = start + max(0, next((found.start() for found in re.finditer(rf"\b{re.escape(key)}\b", text)), 0))
-            pieces.append(
-                _Piece(
-                    content, assertion_at(sentence, at, at + len(key)), subject * described, joint.startswith("with")
-                )
-            )
+            assertion = assertion_at(sentence, at, at + len(key))
+            pieces.append(_Piece(content, assertion, subject if described else [], joint.startswith("with")))
         start, joint = (cut.end(), cut[0]) if cut else (0, "")
     return pieces
 

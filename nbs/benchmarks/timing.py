@@ -4,14 +4,10 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import torch
-from torch.utils.flop_counter import FlopCounterMode
-
 from cxr_nb.core.settings import Study
 from cxr_nb.core.shards import Compute
 from cxr_nb.data.openi import packaged_reports, read_openi
 from cxr_nb.data.schema import report_text
-from cxr_nb.nets.runtime import DEVICE
 
 _folders = []
 
@@ -41,6 +37,11 @@ def best_batch(call, sizes):
 
 def product_floor(call):
     """The seconds that the matrix products of `call` would take at this machine's best rate."""
+    import torch  # only here, since a child process's peak memory starts from its parent's
+    from torch.utils.flop_counter import FlopCounterMode
+
+    from cxr_nb.nets.runtime import DEVICE
+
     with FlopCounterMode(display=False) as counter:
         call()
     square = torch.randn(2000, 2000, device=DEVICE)
