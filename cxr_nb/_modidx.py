@@ -998,7 +998,7 @@ d = { 'settings': {'doc_baseurl': '/', 'doc_host': '', 'git_url': '', 'lib_path'
                                    'cxr_nb.run.kernel._start_afresh': ('run/kernel.html#_start_afresh', 'cxr_nb/run/kernel.py'),
                                    'cxr_nb.run.kernel.executing': ('run/kernel.html#executing', 'cxr_nb/run/kernel.py'),
                                    'cxr_nb.run.kernel.own_kernel': ('run/kernel.html#own_kernel', 'cxr_nb/run/kernel.py'),
-                                   'cxr_nb.run.kernel.private_transport': ('run/kernel.html#private_transport', 'cxr_nb/run/kernel.py')},
+                                   'cxr_nb.run.kernel.socket_folder': ('run/kernel.html#socket_folder', 'cxr_nb/run/kernel.py')},
             'cxr_nb.run.predict': { 'cxr_nb.run.predict._external_study': ('run/predict.html#_external_study', 'cxr_nb/run/predict.py'),
                                     'cxr_nb.run.predict._features': ('run/predict.html#_features', 'cxr_nb/run/predict.py'),
                                     'cxr_nb.run.predict._findings': ('run/predict.html#_findings', 'cxr_nb/run/predict.py'),

@@ -106,7 +106,7 @@ def load_pretrained(role: str, name: str, kind: Any) -> Any:
             raise KeyError(f"its checkpoint lacks {missing[0]}")
     return network.to(DEVICE).eval()
 
-# %% ../../nbs/nets/runtime.ipynb #1515b75a
+# %% ../../nbs/nets/runtime.ipynb #94568136
 def length_batches(lengths: Sequence[int], tokens: int = BATCH_TOKENS) -> list[list[int]]:
     """Positions, grouped so that no batch is padded to more than `tokens`."""
     batches: list[list[int]] = []
@@ -139,4 +139,5 @@ def by_length(
             return apply(padded(tokenizer, encoded, batch)).float().cpu().numpy().copy()
 
     with single_cores() as pool:
-        return np.concatenate(list(pool.map(rows_of, batches)))[np.argsort(np.concatenate(batches))]
+        rows = list((map if DEVICE.type == "cuda" else pool.map)(rows_of, batches))  # one batch fills a GPU
+    return np.concatenate(rows)[np.argsort(np.concatenate(batches))]

@@ -5,14 +5,16 @@
 # %% auto #0
 __all__ = ['COMMANDS', 'main']
 
-# %% ../../nbs/run/cli.ipynb #8ff30bb0
+# %% ../../nbs/run/cli.ipynb #5bf41b09
 import argparse
+import os
 import shutil
 import subprocess
 import sys
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+from uuid import uuid4
 
 from .. import __version__
 from ..core.errors import InputError, StageFailed
@@ -92,16 +94,19 @@ def _notebooks(given: argparse.Namespace) -> None:
         shutil.copyfile(packaged_notebooks() / name, given.folder / name)
     print(f"Edit them, then: cxr-nb run STUDY --notebooks {given.folder}")
 
-# %% ../../nbs/run/cli.ipynb #6d73e35a
+# %% ../../nbs/run/cli.ipynb #80b57faf
 def _lab(given: argparse.Namespace) -> None:
-    from cxr_nb.run.kernel import own_kernel, private_transport
+    from cxr_nb.run.kernel import own_kernel, socket_folder
 
     work = load_study(given.study, work=given.work).run.work
     if not (work / "01_cohort.ipynb").exists():
         raise InputError(f"{work} has no notebooks yet. Start with: cxr-nb run {given.study}")
-    with own_kernel(work), private_transport() as transport:
-        options = [f"--KernelManager.{name}={value}" for name, value in transport.items()]
-        subprocess.run([sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={work}", *options, *given.jupyter])
+    with own_kernel(work), socket_folder(len(f"kernel-{uuid4()}-ipc-1")) as folder:
+        command, environment = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={work}"], dict(os.environ)
+        if folder:
+            command.append("--KernelManager.transport=ipc")
+            environment["JUPYTER_RUNTIME_DIR"] = folder
+        subprocess.run([*command, *given.jupyter], env=environment)
 
 # %% ../../nbs/run/cli.ipynb #be8a473e
 COMMANDS = {
