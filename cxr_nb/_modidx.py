@@ -422,6 +422,7 @@ d = { 'settings': {'doc_baseurl': '/', 'doc_host': '', 'git_url': '', 'lib_path'
                                                                                  'cxr_nb/figures/results.py'),
                                         'cxr_nb.figures.results._cell_html': ( 'figures/results.html#_cell_html',
                                                                                'cxr_nb/figures/results.py'),
+                                        'cxr_nb.figures.results._show': ('figures/results.html#_show', 'cxr_nb/figures/results.py'),
                                         'cxr_nb.figures.results.cell_text': ('figures/results.html#cell_text', 'cxr_nb/figures/results.py'),
                                         'cxr_nb.figures.results.named': ('figures/results.html#named', 'cxr_nb/figures/results.py'),
                                         'cxr_nb.figures.results.say': ('figures/results.html#say', 'cxr_nb/figures/results.py'),

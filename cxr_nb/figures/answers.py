@@ -69,7 +69,7 @@ def _design(results: Results) -> str:
     wordings = "It is ahead in precision", "It is behind in precision", "None was established in precision"
     return f"{ranking} {verdict(_contrast(results, 'primary', 'auprc'), *wordings)}".strip()
 
-# %% ../../nbs/figures/answers.ipynb #e198f184
+# %% ../../nbs/figures/answers.ipynb #03bbd4ef
 def _shortcuts(results: Results) -> str:
     rows = results.contrasts(family="shortcuts", metric="auroc", a=["ordinary", main_condition(results)])
     if rows.empty:
@@ -78,7 +78,11 @@ def _shortcuts(results: Results) -> str:
     rivals = rows["b"].map(words).fillna("fusion with shuffled Indications")
     signs = rows.apply(direction, axis=1)
     verbs = {1: "has a higher AUROC than", 0: "is not shown to differ in AUROC from", -1: "has a lower AUROC than"}
-    claims = [f"{verb} {' and '.join(rivals[signs == sign])}" for sign, verb in verbs.items() if (signs == sign).any()]
+    claims = []
+    for sign, verb in verbs.items():
+        if names := rivals[signs == sign].tolist():
+            listing = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+            claims.append(f"{verb} {listing}")
     return f"{named(rows['a'].iloc[0])} {'. It '.join(claims)}."
 
 # %% ../../nbs/figures/answers.ipynb #d42cb369

@@ -68,17 +68,21 @@ class Results:
     def contrasts(self, **wanted: object) -> pd.DataFrame:
         return self.rows("contrasts", **{"endpoint": self.endpoint} | wanted)
 
-# %% ../../nbs/figures/results.ipynb #b3c29e89
+# %% ../../nbs/figures/results.ipynb #a15352ac
+def _show(html: str) -> None:
+    display(HTML(f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'))
+
+
 def say(*sentences: str, style: str = "") -> None:
     """Show sentences as one paragraph."""
     if text := " ".join(filter(None, sentences)):
-        display(HTML(f'<p class="{style}">{escape(text)}</p>'))
+        _show(f'<p class="{style}">{escape(text)}</p>')
 
 
 def show_list(items: Iterable[tuple[str, str]]) -> None:
     """Show bullets, each with a bold lead."""
     if bullets := "".join(f"<li><b>{escape(lead)}</b> {escape(text)}</li>" for lead, text in items if text):
-        display(HTML(f"<ul>{bullets}</ul>"))
+        _show(f"<ul>{bullets}</ul>")
 
 # %% ../../nbs/figures/results.ipynb #9eb99db8
 def cell_text(value: object) -> str:
@@ -90,7 +94,7 @@ def cell_text(value: object) -> str:
         return f"{value:,.0f}" if float(value).is_integer() else f"{value:.3f}"
     return str(value)
 
-# %% ../../nbs/figures/results.ipynb #1c2686f9
+# %% ../../nbs/figures/results.ipynb #51417c14
 def _cell_html(text: str) -> str:
     is_number = text.lstrip("+−-")[:1].isdigit() and len(text) < 40
     return f'<td class="number">{escape(text)}</td>' if is_number else f"<td>{escape(text)}</td>"
@@ -108,4 +112,4 @@ def table_html(table: pd.DataFrame, title: str, folded: bool | None = None) -> s
 
 def show_table(table: pd.DataFrame, title: str, folded: bool | None = None) -> None:
     if len(table):
-        display(HTML(table_html(table, title, folded)))
+        _show(table_html(table, title, folded))
