@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['COMMANDS', 'main']
 
-# %% ../../nbs/run/cli.ipynb #5bf41b09
+# %% ../../nbs/run/cli.ipynb #8ed9caff
 import argparse
+import io
 import os
 import shutil
 import subprocess
@@ -154,10 +155,12 @@ def _parser() -> argparse.ArgumentParser:
     sub["lab"].add_argument("jupyter", nargs="*", help="options for JupyterLab, after --")
     return parser
 
-# %% ../../nbs/run/cli.ipynb #443725dc
+# %% ../../nbs/run/cli.ipynb #2b58d53c
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     given = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may hold a letter that the terminal's encoding lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         COMMANDS[given.command][0](given)
     except InputError as error:
