@@ -1,4 +1,4 @@
-# Each target sets up .venv first, so a fresh clone needs nothing but Python 3.11 and make.
+# Each target sets up .venv first, so a fresh clone needs nothing but Python 3.11 to 3.13 and make.
 PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
