@@ -11,10 +11,10 @@ SCRATCH := export OMP_NUM_THREADS=1 TMPDIR=$$(mktemp -d) && trap 'rm -rf "$$TMPD
 report: .venv/installed
 	$(BIN)/cxr-nb run "$(or $(STUDY),demo)"
 
-# The longest notebook runs beside the rest from the start.
+# The longest notebook gets a core to itself from the start, and the rest share the other.
 test: lint
 	$(SCRATCH); $(BIN)/nbdev_test --path nbs/tests/planted.ipynb --n_workers 0 --timing & \
-	  $(BIN)/nbdev_test --n_workers 2 --timing --skip_file_re '^([_.]|planted|slow_)'; \
+	  nice $(BIN)/nbdev_test --n_workers 2 --timing --skip_file_re '^([_.]|planted|slow_)'; \
 	  rest=$$?; wait $$! && exit $$rest
 
 # Kills a run in every stage, fills the disk, and installs from a wheel and from git.
