@@ -95,7 +95,7 @@ def source_digest(source: str, plumbing: bool = True) -> str:
 
 
 def code_digest(*modules: str) -> str:
-    """A key for modules of this package, named like `nets.training`."""
+    """A key for modules of this package, named like `training.loop`."""
     return source_digest("\n".join(f"from cxr_nb.{module} import _" for module in modules), plumbing=False)
 
 # %% ../../nbs/core/cache.ipynb #138bc22b

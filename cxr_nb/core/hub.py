@@ -21,7 +21,7 @@ from huggingface_hub.errors import LocalEntryNotFoundError
 from .cache import digest, file_stamps, is_whole
 from .errors import InputError
 from .files import read_record, vocabulary
-from .settings import Models, Study
+from .settings import Models, Settings
 
 SMALL_FILES = ["*.json", "*.txt", "*.model"]
 USUAL_WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
@@ -134,7 +134,7 @@ def has_seen(role: str, name: str, data: str) -> bool:
     return any(_squashed(own) in _squashed(data) for sets in seen for own in sets)
 
 
-def describe_models(study: Study, parameters: dict[str, int]) -> pd.DataFrame:
+def describe_models(study: Settings, parameters: dict[str, int]) -> pd.DataFrame:
     """The report's rows for the roles in `parameters`. A local model is shown without its path."""
     rows, data = [], f"{study.data.format} {study.data.source}"
     for role, count in parameters.items():

@@ -4,27 +4,19 @@
 
 # %% auto #0
 __all__ = ['FIVE_OBSERVATIONS', 'Share', 'Seeds', 'Phrase', 'Endpoint', 'MINILM', 'DENSENET', 'QUICK_ANSWERER', 'PRESETS',
-           'PUBLISHED_SCHEDULE', 'Baseline', 'Section', 'Columns', 'Data', 'Split', 'Sections', 'Derived', 'Defined',
-           'Labels', 'Masks', 'Models', 'Encoding', 'Fusion', 'PublishedNetworks', 'NarrowNetworks', 'Tuning',
-           'Pursuit', 'Stats', 'Review', 'Cluster', 'Run', 'Study']
+           'PUBLISHED_SCHEDULE', 'Baseline', 'Columns', 'Data', 'Split', 'Sections', 'Derived', 'Defined', 'Labels',
+           'Masks', 'Models', 'Encoding', 'Fusion', 'PublishedNetworks', 'NarrowNetworks', 'Tuning', 'Pursuit', 'Stats',
+           'Review', 'Hardware', 'Cluster', 'Run', 'Settings']
 
-# %% ../../nbs/core/settings.ipynb #4b5a0450
+# %% ../../nbs/core/settings.ipynb #54232410
 from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from .own import Contrasts, OwnCondition, OwnInput, check_own
+from .section import Section
 from .sharing import LEAST
 
 FIVE_OBSERVATIONS = ("Atelectasis", "Cardiomegaly", "Edema", "Pleural Effusion", "Consolidation")
@@ -32,16 +24,6 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Seeds = Annotated[list[NonNegativeInt], Field(min_length=1)]
 Phrase = Annotated[str, Field(pattern=r"\w")]
 Endpoint = Literal["u_ones", "u_zeros"]
-
-# %% ../../nbs/core/settings.ipynb #743d787f
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _keywords_in_any_case(cls, value: object, info: ValidationInfo) -> object:
-        allowed = str(cls.model_fields[str(info.field_name)].annotation)
-        return value.lower() if isinstance(value, str) and f"'{value.lower()}'" in allowed else value
 
 # %% ../../nbs/core/settings.ipynb #517c6272
 class Columns(Section):
@@ -257,7 +239,7 @@ class Pursuit(Section):
     leakage: bool = True
     answer_sample: NonNegativeInt = 0
 
-# %% ../../nbs/core/settings.ipynb #9af9d154
+# %% ../../nbs/core/settings.ipynb #604eb76b
 class Stats(Section):
     replicates: Annotated[int, Field(ge=20, le=100_000)] = 2000
     seed: NonNegativeInt = 0
@@ -269,6 +251,11 @@ class Review(Section):
     sheet: Path | None = None
 
 
+class Hardware(Section):
+    device: Annotated[str, Field(pattern=r"^(?i:auto|cpu|cuda(:\d+)?)$")] = "auto"
+    precision: Literal["float32", "bfloat16"] = "float32"
+
+
 class Cluster(Section):
     scheduler: str | None = None
     timeout: PositiveFloat = 10.0
@@ -277,9 +264,10 @@ class Cluster(Section):
 class Run(Section):
     out: Path = Path()
     work: Path = Path()
+    trained: Path | None = None
 
 # %% ../../nbs/core/settings.ipynb #d5af9621
-def _follow_preset(study: "Study") -> None:
+def _follow_preset(study: "Settings") -> None:
     paper, labels, pursuit = study.models.preset == "paper", study.labels, study.pursuit
     if labels.source is None and not (labels.derive and set(labels.targets) - set(labels.derive)):
         labels.source = "table" if labels.derive else "chexbert" if paper else "rules"
@@ -290,7 +278,7 @@ def _follow_preset(study: "Study") -> None:
     pursuit.stopping = pursuit.stopping or ("published" if pursuit.networks == "published" else "bounds")
 
 
-def _follow_protocol(study: "Study") -> None:
+def _follow_protocol(study: "Settings") -> None:
     study.stats.intervals = study.stats.intervals or ("percentile" if study.protocol else "corrected")
     fusion = study.fusion
     spelt_out = all(getattr(fusion, key) for key in PUBLISHED_SCHEDULE)  # a whole schedule of one's own is not adapted
@@ -299,7 +287,7 @@ def _follow_protocol(study: "Study") -> None:
         setattr(fusion, key, getattr(fusion, key) or value)
 
 # %% ../../nbs/core/settings.ipynb #f1ef5796
-def _check_together(study: "Study") -> None:
+def _check_together(study: "Settings") -> None:
     for key in "labels.targets labels.endpoints fusion.seeds pursuit.tasks pursuit.seeds pursuit.baselines".split():
         if len(set(values := attrgetter(key)(study))) < len(values):
             raise ValueError(f"{key} names a value twice")
@@ -308,8 +296,8 @@ def _check_together(study: "Study") -> None:
     if study.split.rotate and (study.labels.cohort_size or study.split.by not in ("auto", "random")):
         raise ValueError("split.rotate makes its own random splits: remove split.by and labels.cohort_size")
 
-# %% ../../nbs/core/settings.ipynb #c6d762d2
-class Study(Section):
+# %% ../../nbs/core/settings.ipynb #c6741410
+class Settings(Section):
     version: Literal[1] = 1
     name: Annotated[str, Field(pattern=r"^\w[\w .-]*$")]
     public: bool = False
@@ -322,9 +310,13 @@ class Study(Section):
     models: Models = Models()
     encoding: Encoding = Encoding()
     fusion: Fusion = Fusion()
+    inputs: dict[str, OwnInput] = {}
+    conditions: dict[str, OwnCondition] = {}
+    contrasts: Contrasts = Contrasts()
     pursuit: Pursuit = Pursuit()
     stats: Stats = Stats()
     review: Review = Review()
+    hardware: Hardware = Hardware()
     cluster: Cluster = Cluster()
     run: Run = Run()
 
@@ -333,6 +325,7 @@ class Study(Section):
         _follow_preset(self)
         _follow_protocol(self)
         _check_together(self)
+        check_own(self.inputs, self.conditions, self.contrasts)
         return self
 
     @property

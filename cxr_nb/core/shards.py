@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['K', 'T', 'R', 'connect', 'Compute']
 
-# %% ../../nbs/core/shards.ipynb #519aaded
+# %% ../../nbs/core/shards.ipynb #297eb623
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -18,7 +18,7 @@ from .cache import Arrays, batched, cached_rows, digest, is_whole, library_versi
 from .errors import InputError
 from .files import RESOURCES
 from .progress import progress
-from .settings import Cluster
+from .settings import Cluster, Hardware
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -71,12 +71,12 @@ def _on_cluster(cluster: Cluster, function: Callable[[T], R], shards: Iterable[T
         while running:
             yield running.popleft().result()
 
-# %% ../../nbs/core/shards.ipynb #48c1b735
+# %% ../../nbs/core/shards.ipynb #88f951d2
 class Compute:
     """A cache folder and a place to run shards."""
 
-    def __init__(self, cache: Path, cluster: Cluster | None = None) -> None:
-        self.cache, self.cluster = cache, cluster or Cluster()
+    def __init__(self, cache: Path, cluster: Cluster | None = None, hardware: Hardware | None = None) -> None:
+        self.cache, self.cluster, self.hardware = cache, cluster or Cluster(), hardware or Hardware()
 
     def map(self, function: Callable[[T], R], shards: Iterable[T]) -> Iterator[R]:
         """`function` of each shard, in order."""

@@ -5,11 +5,14 @@
 # %% auto #0
 __all__ = ['WORK_FORMAT', 'claim_work_folder', 'Workspace', 'StageFolder']
 
-# %% ../../nbs/core/workspace.ipynb #68f24d44
+# %% ../../nbs/core/workspace.ipynb #b5eaf0ca
 import json
 import shutil
+from copy import copy
 from dataclasses import asdict
 from pathlib import Path
+from tempfile import mkdtemp
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -38,23 +41,26 @@ def claim_work_folder(folder: Path) -> None:
         raise InputError(f"{folder} was written by a newer release of cxr-nb. Upgrade, or give --work a new folder.")
     write_text(folder / ".gitignore", "*\n")
 
-# %% ../../nbs/core/workspace.ipynb #334d5317
+# %% ../../nbs/core/workspace.ipynb #dd97cae6
 class Workspace:
     """Read access to a study's work folder."""
 
     def __init__(self, root: Path) -> None:
         self.root, self.cache = root, root / "cache"
 
+    def path(self, name: str) -> Path:
+        return self.root / name
+
     def has(self, name: str) -> bool:
-        return any((self.root / f"{name}{suffix}").exists() for suffix in (".parquet", ".npy"))
+        return any(self.path(f"{name}{suffix}").exists() for suffix in (".parquet", ".npy"))
 
     def existing(self, file_name: str) -> Path:
-        if not (self.root / file_name).exists():
+        if not self.path(file_name).exists():
             raise InputError(
                 f"{self.root / file_name} is missing. Finish `cxr-nb run` for this study first, "
                 "and give the same --work folder."
             )
-        return self.root / file_name
+        return self.path(file_name)
 
     def table(self, name: str) -> pd.DataFrame:
         return pd.read_parquet(self.existing(f"{name}.parquet"))
@@ -67,17 +73,41 @@ class Workspace:
         """An array that stays on disk until its rows are read."""
         return np.load(self.existing(f"{name}.npy"), mmap_mode="r")
 
-# %% ../../nbs/core/workspace.ipynb #c72a50f1
+# %% ../../nbs/core/workspace.ipynb #8e1760e2
 class StageFolder(Workspace):
-    """A stage's emptied folder, with read access to the other stages."""
+    """A stage's results in the making, with read access to the other stages."""
 
     def __init__(self, root: Path, stage: str) -> None:
         super().__init__(root)
         claim_work_folder(root)
-        self.folder, self._notes = root / stage, list[str]()
-        if self.folder.exists():
-            shutil.rmtree(self.folder)
-        self.folder.mkdir()
+        shutil.rmtree(drafts := root / ".partial" / stage, ignore_errors=True)
+        drafts.mkdir(parents=True)
+        self.stage, self._notes = stage, list[str]()
+        self.folder = self._top = Path(mkdtemp(dir=drafts))
+        (self._top / ".begun").touch()
+
+    def path(self, name: str) -> Path:
+        stage, _, rest = name.partition("/")
+        return self._top / rest if stage == self.stage else super().path(name)
+
+    def within(self, name: str) -> Self:
+        """The same, writing to a folder inside this stage's."""
+        inner = copy(self)
+        inner.folder, inner._notes = self.folder / name, []
+        return inner
+
+    def require_unfinished(self) -> None:
+        if not (self._top / ".begun").exists():
+            raise InputError(f"The stage {self.stage} has been finished, or begun again, since. Run all its cells.")
+
+    def keep(self) -> None:
+        """Replace the stage's earlier results with these."""
+        self.require_unfinished()
+        (self._top / ".begun").unlink()
+        if (place := self.root / self.stage).exists():
+            place.rename(self._top.with_name("earlier"))
+        self._top.rename(place)
+        shutil.rmtree(self._top.parent)
 
     def save(self, name: str, value: pd.DataFrame | NDArray) -> None:
         """Keep a private table or array."""
@@ -99,5 +129,5 @@ class StageFolder(Workspace):
         for sentence in sentences:
             print(sentence)
         self._notes += sentences
-        notes = pd.DataFrame({"stage": self.folder.name, "note": pd.Series(self._notes, dtype=str)})
+        notes = pd.DataFrame({"stage": self.stage, "note": pd.Series(self._notes, dtype=str)})
         self.share("notes", notes, names="stage note")

@@ -16,7 +16,7 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from ..core.errors import InputError, listed
-from .balance import Flow
+from .flow import Flow
 
 # %% ../../nbs/data/ids.ipynb #ddad9556
 _NUMBER = re.compile(r"(\d{1,3}(?:[,'’ ]\d{3})+|\d+|\d{1,3}(?:\.\d{3})+)(?:[.,]0+)?")

@@ -16,7 +16,7 @@ import tomli_w
 
 from ..core.errors import InputError, listed
 from ..core.progress import progress
-from ..core.settings import Study
+from ..core.settings import Settings
 from .schema import MAX_REPORT_CHARACTERS
 from .targets import needs_reports
 from ..text.headings import NO_HEADING, Own, heading_key, own_headings
@@ -48,7 +48,7 @@ def read_study(texts: tuple[str, ...], own: Own) -> Reading:
     )
 
 # %% ../../nbs/data/reports.ipynb #b062f99b
-def fault_in(reading: Reading, exam: str, study: Study) -> str:
+def fault_in(reading: Reading, exam: str, study: Settings) -> str:
     """Why a reading cannot be labelled, or ""."""
     terms = [literal(term) for finding in study.labels.define.values() for term in finding.terms]
     text = f"{reading.findings}\n\n{reading.impression}".strip()
@@ -59,7 +59,7 @@ def fault_in(reading: Reading, exam: str, study: Study) -> str:
     return fault or (NOT_A_REPORT if not text and fault_of(reading.unplaced) == NOT_A_REPORT else "")
 
 # %% ../../nbs/data/reports.ipynb #b7da9db8
-def report_to_read(text: str, study: Study) -> str:
+def report_to_read(text: str, study: Settings) -> str:
     """The Findings and Impression of one report."""
     if len(text) > MAX_REPORT_CHARACTERS:
         raise InputError(f"The report is longer than {MAX_REPORT_CHARACTERS:,} characters.")
@@ -98,7 +98,7 @@ def unknown_headings(readings: list[Reading]) -> dict[str, list[str]]:
     return dict(roles)
 
 # %% ../../nbs/data/reports.ipynb #ae1a73c7
-def readings_of(studies: pd.DataFrame, study: Study) -> tuple[list[Reading], list[str]]:
+def readings_of(studies: pd.DataFrame, study: Settings) -> tuple[list[Reading], list[str]]:
     """The reading of each study, and its fault."""
     own, read = own_headings(study.sections), {}
     columns = studies.reindex(columns=[*_TEXTS, "exam"], fill_value="").fillna("")
@@ -109,7 +109,7 @@ def readings_of(studies: pd.DataFrame, study: Study) -> tuple[list[Reading], lis
     return [read[row][0] for row in rows], [read[row][1] for row in rows]
 
 
-def with_sections(studies: pd.DataFrame, study: Study) -> pd.DataFrame:
+def with_sections(studies: pd.DataFrame, study: Settings) -> pd.DataFrame:
     """`studies` with clean sections in place of what was read. An unknown heading that recurs stops the run."""
     readings, faults = readings_of(studies, study)
     wanted = ("",) if needs_reports(study, studies.columns) else ("", NOT_ENGLISH)

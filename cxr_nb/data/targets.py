@@ -13,7 +13,7 @@ from typing import Literal
 import pandas as pd
 
 from ..core.errors import InputError, suggestion
-from ..core.settings import Study
+from ..core.settings import Settings
 from .schema import given_label, report_text
 from ..text.concepts import OBSERVATIONS, observation_named, spelt_like
 from ..text.rules import labels_with_evidence
@@ -21,7 +21,7 @@ from ..text.rules import labels_with_evidence
 Origin = Literal["table", "observation", "defined"]
 
 # %% ../../nbs/data/targets.ipynb #67d4dfac
-def label_sources(study: Study, brought: Iterable[str] | None = None, *, tasks: bool = False) -> dict[str, Origin]:
+def label_sources(study: Settings, brought: Iterable[str] | None = None, *, tasks: bool = False) -> dict[str, Origin]:
     """The origin of each target, or of each task of IP-CRR. `brought` are the columns of the data, if known."""
     labels = study.labels
     source = "table" if tasks and study.pursuit.task_source == "table" else labels.source
@@ -37,30 +37,30 @@ def label_sources(study: Study, brought: Iterable[str] | None = None, *, tasks: 
     return {name: origin(name) for name in (study.tasks if tasks else labels.targets)}
 
 # %% ../../nbs/data/targets.ipynb #9c4ca2c3
-def _all_sources(study: Study, brought: Iterable[str] | None) -> list[tuple[str, Origin]]:
+def _all_sources(study: Settings, brought: Iterable[str] | None) -> list[tuple[str, Origin]]:
     has_tasks = study.pursuit.enabled or study.pursuit.task_source == "table"
     tasks = label_sources(study, brought, tasks=True) if has_tasks else {}
     return [*label_sources(study, brought).items(), *tasks.items()]
 
 
-def table_label_names(study: Study, brought: Iterable[str] | None = None) -> list[str]:
+def table_label_names(study: Settings, brought: Iterable[str] | None = None) -> list[str]:
     """The labels that the data must bring."""
     return list(dict.fromkeys(name for name, origin in _all_sources(study, brought) if origin == "table"))
 
 
-def needs_reports(study: Study, brought: Iterable[str] | None = None) -> bool:
+def needs_reports(study: Settings, brought: Iterable[str] | None = None) -> bool:
     """Whether any target is read from the reports."""
     return set(label_sources(study, brought).values()) != {"table"}
 
 # %% ../../nbs/data/targets.ipynb #5e7f6f9e
-def labeler_of(study: Study) -> str:
+def labeler_of(study: Settings) -> str:
     """The labeler that reads the observations: "rules" or "chexbert"."""
     if study.labels.source in ("rules", "chexbert"):
         return study.labels.source
     return "chexbert" if study.models.preset == "paper" else "rules"
 
 
-def uses_chexbert(study: Study, brought: Iterable[str] | None = None) -> bool:
+def uses_chexbert(study: Settings, brought: Iterable[str] | None = None) -> bool:
     return labeler_of(study) == "chexbert" and any(
         origin == "observation" for _, origin in _all_sources(study, brought)
     )
@@ -91,7 +91,7 @@ def coded_columns(studies: pd.DataFrame, sources: dict[str, Origin], read: pd.Da
     return pd.DataFrame({name: column(name) for name in sources}, studies.index, dtype=float)
 
 
-def targets_by_rules(studies: pd.DataFrame, study: Study) -> pd.DataFrame:
+def targets_by_rules(studies: pd.DataFrame, study: Settings) -> pd.DataFrame:
     """The targets and tasks with no model, the rules standing in for CheXbert. It is enough to stratify a split by."""
     sources = dict(_all_sources(study, studies.columns))
     texts = report_text(studies) if set(sources.values()) != {"table"} else []

@@ -18,7 +18,7 @@ from scipy.sparse import csr_array
 
 from ..core.cache import code_digest, digest
 from ..core.hub import revision
-from ..core.settings import Study
+from ..core.settings import Settings
 from ..core.shards import Compute
 from .judges import NO, RULES, UNKNOWN, YES, classified, hypothesis, is_generative, option_probabilities
 from ..text.concepts import CONCEPTS, Concept, defined_concepts, observation_named
@@ -163,7 +163,7 @@ def answer_matrix(
     return _quick_answers(name, defined, texts, queries, compute)
 
 
-def study_answers(study: Study, texts: Sequence[str], queries: Sequence[str], compute: Compute) -> NDArray[np.int8]:
+def study_answers(study: Settings, texts: Sequence[str], queries: Sequence[str], compute: Compute) -> NDArray[np.int8]:
     """The answer matrix under a study's settings."""
     prompt, defined = str(study.pursuit.prompt), defined_concepts(study.labels.define)
     return answer_matrix(study.models.answerer, texts, queries, compute, prompt=prompt, defined=defined)

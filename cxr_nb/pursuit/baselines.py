@@ -12,6 +12,8 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from ..encoders.texts import text_features
+from ..training.linear import logistic_scores, tfidf_features
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 from scipy.sparse import csr_matrix, hstack
@@ -21,10 +23,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from ..core.cache import code_digest, digest
 from ..core.hub import revision
-from ..core.settings import Study
+from ..core.settings import Settings
 from ..core.shards import Compute
-from ..nets.linear import logistic_scores, tfidf_features
-from ..nets.text_encoders import text_features
 from .answers import Defined, name_query, study_answers
 from .black_box import tuned_scores
 from .judges import hypothesis, option_probabilities
@@ -49,7 +49,7 @@ def group_risks(groups: NDArray, labels: NDArray, train: NDArray) -> NDArray[np.
     return ((positives + labels[train].mean()) / (sizes + 1))[groups]
 
 
-def _label_name(reports: Reports, study: Study, compute: Compute) -> NDArray:
+def _label_name(reports: Reports, study: Settings, compute: Compute) -> NDArray:
     names = [name_query(task, defined_concepts(study.labels.define)) for task in reports.labels]
     columns = zip(study_answers(study, reports.texts, names, compute).T, reports.labels.to_numpy(float).T, strict=True)
     train = reports.split == "train"
@@ -62,7 +62,7 @@ def statement_terms(defined: Defined, text: str) -> list[str]:
     return ["text", *(f"{assertion}: {term}" for assertion, words in said for term in (*words, " ".join(words)))]
 
 
-def _statements(reports: Reports, study: Study, _: Compute) -> NDArray:
+def _statements(reports: Reports, study: Settings, _: Compute) -> NDArray:
     terms = partial(statement_terms, defined_concepts(study.labels.define))
     counts = CountVectorizer(analyzer=terms, binary=True, dtype=np.float32).fit_transform(reports.texts)
     in_training = np.flatnonzero(counts[reports.split == "train"].getnnz(axis=0) >= 2)
@@ -90,13 +90,13 @@ def _per_task(fit: Callable, features: object, reports: Reports) -> NDArray:
     return np.stack([fit(features, labels, reports.split) for labels in reports.labels.to_numpy(float).T], axis=1)
 
 
-def _encoder_last(reports: Reports, study: Study, compute: Compute) -> NDArray:
+def _encoder_last(reports: Reports, study: Settings, compute: Compute) -> NDArray:
     features = text_features("black_box", study.models.black_box, study.encoding.report_tokens, reports.texts, compute)
     train = features[reports.split == "train"]
     return _per_task(logistic_scores, (features - train.mean(axis=0)) / (train.std(axis=0) + 1e-6) / 10, reports)
 
 
-def _encoder_full(reports: Reports, study: Study, compute: Compute) -> NDArray:
+def _encoder_full(reports: Reports, study: Settings, compute: Compute) -> NDArray:
     name = study.models.black_box
     labels, tokens = reports.labels.to_numpy(float), study.encoding.report_tokens
     job = name, reports.texts, labels, reports.split, study.pursuit.tuning, tokens
@@ -104,7 +104,7 @@ def _encoder_full(reports: Reports, study: Study, compute: Compute) -> NDArray:
     return load_file(compute.models("tuned", {name: key}, lambda _: job, tuned_scores)[name])["scores"]
 
 # %% ../../nbs/pursuit/baselines.ipynb #fba2268a
-def _zero_shot(reports: Reports, study: Study, compute: Compute) -> NDArray:
+def _zero_shot(reports: Reports, study: Settings, compute: Compute) -> NDArray:
     name, prompt, scored = study.models.zero_shot, str(study.pursuit.prompt), np.flatnonzero(reports.split != "train")
     claims = [hypothesis(task.lower().replace("_", " "), prompt) for task in reports.labels]
     pairs = [(reports.texts[row], claim) for row in scored for claim in claims]
@@ -115,7 +115,7 @@ def _zero_shot(reports: Reports, study: Study, compute: Compute) -> NDArray:
     return scores
 
 # %% ../../nbs/pursuit/baselines.ipynb #ec14399b
-BASELINES: dict[str, Callable[[Reports, Study, Compute], NDArray]] = {
+BASELINES: dict[str, Callable[[Reports, Settings, Compute], NDArray]] = {
     "label_name": _label_name,
     "statements": _statements,
     "tfidf": lambda reports, *_: _per_task(logistic_scores, tfidf_features(reports.texts, reports.split), reports),

@@ -11,6 +11,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import torch
+from ..encoders.runtime import DEVICE, by_length, load_tokenizer, mixed_precision, padded, seeded
+from ..encoders.texts import load_backbone, mean_of_tokens
 from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.metrics import average_precision_score
@@ -20,8 +22,6 @@ from torch.optim.lr_scheduler import LambdaLR
 from ..core.cache import Arrays
 from ..core.progress import progress
 from ..core.settings import Tuning
-from ..nets.runtime import DEVICE, by_length, load_tokenizer, mixed_precision, padded, seeded
-from ..nets.text_encoders import load_backbone, mean_of_tokens
 
 ROLE = "black_box"
 

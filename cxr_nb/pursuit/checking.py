@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ..core.cache import code_digest, digest
 from ..core.hub import revision
-from ..core.settings import Study
+from ..core.settings import Settings
 from ..core.shards import Compute
 from .answers import query_statement
 from .baselines import Reports
@@ -54,7 +54,7 @@ def accuracy(answers: NDArray, coded: NDArray) -> dict[str, float]:
     }
 
 # %% ../../nbs/pursuit/checking.ipynb #6e568bee
-def _as_published(sample: pd.DataFrame, texts: list[str], study: Study, compute: Compute) -> pd.DataFrame:
+def _as_published(sample: pd.DataFrame, texts: list[str], study: Settings, compute: Compute) -> pd.DataFrame:
     name, prompt = study.models.published_answerer, str(study.pursuit.prompt)
     pairs = [(texts[row], hypothesis(query, prompt)) for row, query in zip(sample["row"], sample["query"], strict=True)]
     key = digest(revision("published_answerer", name), prompt, code_digest("pursuit.judges"))
@@ -63,7 +63,7 @@ def _as_published(sample: pd.DataFrame, texts: list[str], study: Study, compute:
 
 # %% ../../nbs/pursuit/checking.ipynb #e6fb49f9
 def answer_accuracy(
-    reports: Reports, queries: list[str], given: pd.DataFrame, study: Study, compute: Compute
+    reports: Reports, queries: list[str], given: pd.DataFrame, study: Settings, compute: Compute
 ) -> pd.DataFrame:
     """A row per answerer and coded query on the test reports, and their totals."""
     if (pairs := _coded_pairs(reports, queries, given)).empty:

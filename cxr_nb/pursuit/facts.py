@@ -14,12 +14,12 @@ from typing import Any
 
 import numpy as np
 import torch
+from ..encoders.runtime import length_batches, load_pretrained, load_tokenizer, padded, transformers_library
 from numpy.typing import NDArray
 
 from ..core.cache import code_digest, digest
 from ..core.hub import revision
 from ..core.shards import Compute
-from ..nets.runtime import length_batches, load_pretrained, load_tokenizer, padded, transformers_library
 from ..text.concepts import Concept
 from ..text.statements import is_noun, kind_of, statements
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from ..core.cache import Arrays, code_digest, digest
-from ..core.settings import Pursuit, Study
+from ..core.settings import Pursuit, Settings
 from ..core.shards import Compute
 from .answers import study_answers
 from .baselines import Reports
@@ -26,7 +26,7 @@ from .vip import Task, fit_pursuer, form_of, restored, stored_rule
 
 
 def answered(
-    texts: Sequence[str], labels: pd.DataFrame, clusters: pd.Series, split: NDArray, study: Study, compute: Compute
+    texts: Sequence[str], labels: pd.DataFrame, clusters: pd.Series, split: NDArray, study: Settings, compute: Compute
 ) -> tuple[pd.DataFrame, Reports]:
     """The queries of the training texts, and all texts with their answers."""
     train = np.flatnonzero(split == "train").tolist()

@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 import torch
+from ..encoders.runtime import DEVICE, by_length, load_pretrained, load_tokenizer, transformers_library
 from numpy.typing import NDArray
 
 from ..core.hub import loading, locate
-from ..nets.runtime import DEVICE, by_length, load_pretrained, load_tokenizer, transformers_library
 
 YES, UNKNOWN, NO = 1, 0, -1
 ANSWER_WORDS = {YES: "yes", UNKNOWN: "unknown", NO: "no"}

@@ -13,14 +13,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from ..encoders.texts import text_features
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans, MiniBatchKMeans
 
 from ..core.errors import InputError
 from ..core.files import read_text
-from ..core.settings import Study
+from ..core.settings import Settings
 from ..core.shards import Compute
-from ..nets.text_encoders import text_features
 from .answers import Defined, name_query, query_statement
 from .facts import HEDGES, extract_facts
 from ..text.concepts import defined_concepts
@@ -79,7 +79,7 @@ def vetoed(facts: pd.Index, vetoes: list[str]) -> NDArray[np.bool_]:
     )
 
 # %% ../../nbs/pursuit/queries.ipynb #1d2e61fa
-def _facts_by_patient(texts: Sequence[str], patients: Sequence[str], study: Study, compute: Compute) -> list[set]:
+def _facts_by_patient(texts: Sequence[str], patients: Sequence[str], study: Settings, compute: Compute) -> list[set]:
     owners: dict[str, set[str]] = defaultdict(set)
     for text, patient in zip(texts, patients, strict=True):
         for sentence in sentences(text):
@@ -92,14 +92,14 @@ def _facts_by_patient(texts: Sequence[str], patients: Sequence[str], study: Stud
     return list(by_patient.values())
 
 # %% ../../nbs/pursuit/queries.ipynb #eb92cf3b
-def _candidates(facts_by_patient: list[set], study: Study) -> pd.Series:
+def _candidates(facts_by_patient: list[set], study: Settings) -> pd.Series:
     if study.pursuit.mining == "merged":
         return common_facts(facts_by_patient, study.min_patients)
     counts = pd.Series(Counter(fact for facts in facts_by_patient for fact in facts), dtype=int)
     return counts.sort_index().sort_values(ascending=False, kind="stable")
 
 
-def _clustered(counts: pd.Series, study: Study, compute: Compute) -> pd.Series:
+def _clustered(counts: pd.Series, study: Settings, compute: Compute) -> pd.Series:
     settings = study.pursuit
     if not (eligible := len(counts) if study.public else int((counts >= study.min_patients).sum())):
         return counts[:0]
@@ -118,7 +118,7 @@ def missing_names(tasks: Sequence[str], queries: Sequence[str], defined: Defined
 
 # %% ../../nbs/pursuit/queries.ipynb #85805062
 def mine_queries(
-    texts: Sequence[str], patients: Sequence[str], study: Study, compute: Compute, tasks: Sequence[str] = ()
+    texts: Sequence[str], patients: Sequence[str], study: Settings, compute: Compute, tasks: Sequence[str] = ()
 ) -> pd.DataFrame:
     """The `query` and `patients` of each query, from training texts. One that was not mined has no count."""
     added, vetoes = read_query_file(study.pursuit.queries)

@@ -13,6 +13,7 @@ from itertools import count, takewhile
 
 import numpy as np
 import torch
+from ..encoders.runtime import DEVICE, load_weights, seeded, weights_of
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 from torch import Tensor
@@ -20,7 +21,6 @@ from torch.nn import functional
 
 from ..core.cache import Arrays
 from ..core.settings import NarrowNetworks, PublishedNetworks, Pursuit
-from ..nets.runtime import DEVICE, load_weights, seeded, weights_of
 from .chains import Histories, chains_of, posterior_with_all
 from .greedy import greedy_order
 from .networks import Pursuer

@@ -5,11 +5,10 @@
 # %% auto #0
 __all__ = ['COMMANDS', 'main']
 
-# %% ../../nbs/run/cli.ipynb #f45f4588
+# %% ../../nbs/run/cli.ipynb #9a16099d
 import argparse
 import io
 import os
-import shutil
 import subprocess
 import sys
 import textwrap
@@ -24,8 +23,9 @@ from ..core.study_file import load_study
 
 
 def _headlines(work: Path, out: Path) -> None:
-    from cxr_nb.figures.answers import answers, cautions
-    from cxr_nb.figures.results import Results
+    from cxr_nb.report.answers import answers, cautions
+    from cxr_nb.report.results import Results
+
     from cxr_nb.run.report import FOLDERS, where_reports_are
 
     results = Results(full if (full := work / FOLDERS["author"]).exists() else out)
@@ -64,7 +64,8 @@ def _label(given: argparse.Namespace) -> None:
 
 # %% ../../nbs/run/cli.ipynb #3de3b9e6
 def _stats(given: argparse.Namespace) -> None:
-    from cxr_nb.figures.layout import spread
+    from cxr_nb.report.layout import spread
+
     from cxr_nb.stats import prediction_statistics
 
     options = {name: getattr(given, name) for name in "subgroups columns intervals replicates seed public out".split()}
@@ -76,7 +77,7 @@ def _stats(given: argparse.Namespace) -> None:
     print(*metrics.attrs["remarks"], sep="\n")
     print(f"Tables and the forest plot: {given.out}")
 
-# %% ../../nbs/run/cli.ipynb #064bb6db
+# %% ../../nbs/run/cli.ipynb #59034fa8
 def _explain(given: argparse.Namespace) -> None:
     from cxr_nb.core.files import read_text
     from cxr_nb.run.explain import explain
@@ -89,20 +90,24 @@ def _predict(given: argparse.Namespace) -> None:
     other = load_study(given.data, given.set)
     from cxr_nb.run.predict import predict
 
-    report, predictions = predict(work, other, given.out)
-    _headlines(predictions.parent, report.parent)
-    print(f"Predictions for single studies: {predictions}")
+    report, tables = predict(work, other, given.out)
+    _headlines(tables[0].parent, report.parent)
+    for table in tables:
+        print(f"{table.stem.capitalize()} for single studies: {table}")
 
-# %% ../../nbs/run/cli.ipynb #11ed059b
+# %% ../../nbs/run/cli.ipynb #79fd5288
 def _notebooks(given: argparse.Namespace) -> None:
-    from cxr_nb.run.stages import STAGES, packaged_notebooks
+    import nbformat
 
-    names = [stage.notebook for stage in STAGES.values()]
+    from cxr_nb.core.stage import numbered_notebooks, packaged_notebooks
+    from cxr_nb.run.kernel import for_a_study
+
+    names = [path.name for path in numbered_notebooks(packaged_notebooks())]
     if taken := [name for name in names if (given.folder / name).exists()]:
         raise InputError(f"{given.folder} holds {taken[0]} already. Give another folder.")
     given.folder.mkdir(parents=True, exist_ok=True)
     for name in names:
-        shutil.copyfile(packaged_notebooks() / name, given.folder / name)
+        nbformat.write(for_a_study(packaged_notebooks() / name), given.folder / name)
     print(f"Edit them, then: cxr-nb run STUDY --notebooks {given.folder}")
 
 # %% ../../nbs/run/cli.ipynb #80b57faf
@@ -154,7 +159,7 @@ def _add_stats_options(stats: argparse.ArgumentParser) -> None:
     stats.add_argument("--public", action="store_true", help="the data is public: withhold no small count")
     stats.add_argument("--work", type=Path, metavar="DIR", help="the private folder (default: work/stats-<out>)")
 
-# %% ../../nbs/run/cli.ipynb #666e90f5
+# %% ../../nbs/run/cli.ipynb #0be60002
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("cxr-nb", description="Chest radiograph studies. For research, not patient care.")
     parser.add_argument("--version", action="version", version=__version__)
@@ -162,7 +167,7 @@ def _parser() -> argparse.ArgumentParser:
     sub = {name: commands.add_parser(name, help=text, description=text) for name, (_, text) in COMMANDS.items()}
     _add_shared_options(sub)
     _add_stats_options(sub["stats"])
-    sub["run"].add_argument("--until", default="report", metavar="STAGE", help="stop after this stage, such as labels")
+    sub["run"].add_argument("--until", metavar="STAGE", help="stop after this stage, such as labels")
     sub["run"].add_argument("--notebooks", type=Path, metavar="DIR", help="run your own copies of the stage notebooks")
     sub["init"].add_argument("path", type=Path, help="a table, or a folder")
     sub["init"].add_argument("--out", type=Path, default=Path("study.toml"), metavar="FILE", help="default: study.toml")

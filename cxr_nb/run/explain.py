@@ -21,7 +21,7 @@ from ..core.cache import Arrays
 from ..core.errors import InputError, suggestion
 from ..core.files import RESOURCES, read_text
 from ..core.hub import require_revision
-from ..core.settings import Study
+from ..core.settings import Settings
 from ..core.study_file import load_study
 from ..data.reports import report_to_read
 from ..data.tables import header_key
@@ -78,7 +78,7 @@ def _task_number(name: str, tasks: list[str]) -> int:
     return fitting[0]
 
 # %% ../../nbs/run/explain.ipynb #110963a5
-def _stored(run: Study, task: str) -> tuple[str, Arrays, list[str], str]:
+def _stored(run: Settings, task: str) -> tuple[str, Arrays, list[str], str]:
     """The task's full name, its model, the queries and the prompt."""
     if not (folder := run.run.work / "ipcrr" / "models").exists():
         raise InputError(

@@ -10,15 +10,15 @@ from collections import defaultdict
 
 import numpy as np
 import pandas as pd
+from ..audit.splits import splits_of
+from ..training.conditions import PUBLISHED
+from ..training.schedule import schedule_for
 
 from ..core.files import read_text
 from ..core.hub import locate
-from ..core.settings import NarrowNetworks, PublishedNetworks, Study
+from ..core.settings import NarrowNetworks, PublishedNetworks, Settings
 from ..core.workspace import Workspace
 from ..data.schema import report_text
-from ..data.splits import splits_of
-from ..nets.conditions import PUBLISHED
-from ..nets.schedule import schedule_for
 
 # %% ../../nbs/run/forecast.ipynb #5ee007ba
 def expected_half_width(positives: pd.Series, negatives: pd.Series, auroc: float = 0.8) -> pd.Series:
@@ -36,7 +36,9 @@ def _epoch_seconds(weights: float, studies: pd.DataFrame, batch: int, trials: di
     return train * (6 * weights / flops + 0.003 / batch)
 
 # %% ../../nbs/run/forecast.ipynb #ea96ed6e
-def _fusion_seconds(study: Study, studies: pd.DataFrame, endpoints: int, trials: dict[str, dict]) -> dict[str, float]:
+def _fusion_seconds(
+    study: Settings, studies: pd.DataFrame, endpoints: int, trials: dict[str, dict]
+) -> dict[str, float]:
     fusion = study.fusion
     rate = defaultdict(float, {role: trial["seconds"] for role, trial in trials.items()})
     images = (studies[["image_1", "image_2"]] != "").sum()
@@ -50,7 +52,7 @@ def _fusion_seconds(study: Study, studies: pd.DataFrame, endpoints: int, trials:
     return {"encoding": encoding, "fusion": epochs * epoch * fusion.enabled}
 
 # %% ../../nbs/run/forecast.ipynb #cf560d00
-def _pursuit_seconds(study: Study, studies: pd.DataFrame, trials: dict[str, dict]) -> dict[str, float]:
+def _pursuit_seconds(study: Settings, studies: pd.DataFrame, trials: dict[str, dict]) -> dict[str, float]:
     pursuit = study.pursuit
     rate = defaultdict(float, {role: trial["seconds"] for role, trial in trials.items()})
     reports, folds = report_text(studies).nunique(), len(splits_of(studies))
@@ -90,7 +92,7 @@ def _positives(counts: pd.DataFrame) -> str:
     return table.reset_index().to_string(index=False)
 
 # %% ../../nbs/run/forecast.ipynb #67bb2265
-def forecast(study: Study, trials: dict[str, dict]) -> str:
+def forecast(study: Settings, trials: dict[str, dict]) -> str:
     """The positives per split, the interval to expect, and the time to expect."""
     work = Workspace(study.run.work)
     studies = work.table("labels/studies")

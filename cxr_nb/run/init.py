@@ -13,14 +13,14 @@ from pathlib import Path
 
 import pandas as pd
 import tomli_w
+from ..sources.columns import UNASKED
+from ..sources.dicom_tree import is_dicom
+from ..sources.mimic import find_cxr_lt, find_reports
+from ..sources.plain import IMAGE_SUFFIXES, image_names
 
 from ..core.errors import InputError, listed
 from ..core.files import RESOURCES, read_text, write_text
-from ..core.settings import FIVE_OBSERVATIONS, Columns, Study
-from ..data.columns import UNASKED
-from ..data.dicom_tree import is_dicom
-from ..data.mimic import find_cxr_lt, find_reports
-from ..data.plain import IMAGE_SUFFIXES, image_names
+from ..core.settings import FIVE_OBSERVATIONS, Columns, Settings
 from ..data.schema import find_files
 from ..data.table_labels import coded_labels
 from ..data.tables import TABLE_SUFFIXES, column_named, read_table
@@ -115,7 +115,9 @@ def _section_lines(path: Path, proposal: Proposal) -> tuple[list[str], list[str]
     if not proposal.columns.keys() & {"report", "findings", "impression"}:
         return [], []
     columns = {"patient_id": ""} | proposal.columns | {"image": "", "split": ""}
-    roles, notes = proposed_sections(Study.model_validate({"name": "init", "data": {"path": path, "columns": columns}}))
+    roles, notes = proposed_sections(
+        Settings.model_validate({"name": "init", "data": {"path": path, "columns": columns}})
+    )
     lines = [_line(role, names) for role, names in roles.items()] or ['# indication = ["Ward question"]']
     heading = "[sections]  # this hospital's own headings, under indication, findings, impression or other"
     return ["", heading, *lines] if "report" in proposal.columns else [], notes

@@ -9,13 +9,13 @@ __all__ = ['NO_TEXT', 'study_of', 'labelled_reports', 'write_labels']
 from pathlib import Path
 
 import pandas as pd
+from ..audit.leakage import flags_of
+from ..sources.readers import read_source
 
 from ..core.errors import InputError
 from ..core.files import decode
-from ..core.settings import Study
+from ..core.settings import Settings
 from ..core.study_file import BUILT_IN, load_study
-from ..data.leakage import flags_of
-from ..data.readers import read_source
 from ..data.schema import SECTIONS, report_text
 from ..data.shareable import write_csv
 from ..data.tables import read_table
@@ -30,22 +30,22 @@ NO_TEXT = "no Findings or Impression to label"
 _NEEDED = "patient_id study_id accession indication findings impression report line status exam".split()
 
 
-def _table_study(path: Path) -> Study:
+def _table_study(path: Path) -> Settings:
     placed = propose(read_table(path)).columns
     if not placed.keys() & {"report", "findings", "impression"}:
         raise InputError(f"Found no column of reports in {path.name}. Name it in a study file, from `cxr-nb init`.")
     columns = {role: placed.get(role, "") for role in _NEEDED} | {"image": "", "split": ""}
-    return Study.model_validate({"name": "labels", "data": {"path": path, "columns": columns}})
+    return Settings.model_validate({"name": "labels", "data": {"path": path, "columns": columns}})
 
 
-def study_of(source: str) -> Study:
+def study_of(source: str) -> Settings:
     """The study for a table, a study file or a built-in name, with no use for images."""
     if source in BUILT_IN or source.lower().endswith(".toml"):
         return load_study(source, ["models.preset=small", "fusion.enabled=false", "data.download_images=false"])
     return _table_study(only_table(Path(source)) if Path(source).is_dir() else Path(source))
 
 # %% ../../nbs/run/label.ipynb #319ea765
-def labelled_reports(study: Study, labeler: str | None = None) -> pd.DataFrame:
+def labelled_reports(study: Settings, labeler: str | None = None) -> pd.DataFrame:
     """A row per study: its sections, each label in CheXpert's coding, each label's evidence, and a `flag`."""
     studies = read_source(study).studies
     texts = report_text(studies).where(studies["fault"] == "", "")

@@ -9,9 +9,10 @@ __all__ = ['SAMPLE', 'proposed_sections']
 import textwrap
 from collections import Counter
 
+from ..sources.readers import read_raw
+
 from ..core.errors import InputError, listed
-from ..core.settings import Sections, Study
-from ..data.readers import read_raw
+from ..core.settings import Sections, Settings
 from ..data.reports import readings_of, unknown_headings
 from ..text.sections import SECTIONS, Reading
 
@@ -25,7 +26,7 @@ def _shown(study_id: str, reading: Reading) -> str:
     return "\n".join([f"The report of study {study_id!r}, as it was split:", *lines])
 
 # %% ../../nbs/run/layout.ipynb #69911c00
-def proposed_sections(study: Study) -> tuple[dict[str, list[str]], list[str]]:
+def proposed_sections(study: Settings) -> tuple[dict[str, list[str]], list[str]]:
     """The entries of `[sections]` for a study, and what the user should see."""
     try:
         studies = read_raw(study).studies

@@ -16,15 +16,15 @@ from typing import Any
 
 import numpy as np
 import torch
+from ..encoders.chexbert import label_by_chexbert, load_chexbert
+from ..encoders.images import encode_images, load_image_encoder
+from ..encoders.runtime import DEVICE, load_tokenizer, parameter_count
+from ..encoders.texts import encode_texts, load_text_encoder
 from PIL import Image
 
 from ..core.errors import InputError
 from ..core.hub import loading
 from ..core.settings import Models
-from ..nets.chexbert import label_by_chexbert, load_chexbert
-from ..nets.image_encoders import encode_images, load_image_encoder
-from ..nets.runtime import DEVICE, load_tokenizer, parameter_count
-from ..nets.text_encoders import encode_texts, load_text_encoder
 from ..pursuit.facts import load_extractor
 from ..pursuit.judges import classified, is_generative, load_judge, option_probabilities
 

@@ -12,11 +12,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import pandas as pd
+from ..sources.columns import UNASKED, backs, usual_role
+from ..sources.plain import IMAGE_SUFFIXES
 
 from ..core.errors import InputError
 from ..core.files import vocabulary
-from ..data.columns import UNASKED, backs, usual_role
-from ..data.plain import IMAGE_SUFFIXES
 from ..data.table_labels import names_in
 from ..data.tables import header_key
 from ..data.values import BLANK, UNKNOWN, label_code, parsed, split_of

@@ -19,11 +19,11 @@ from cxr_nb.run.stages import STAGES, packaged_notebooks
 
 study_file, stage = sys.argv[1:]
 if stage in ("embeddings", "ipcrr"):
-    from cxr_nb.nets import image_encoders, text_encoders
+    from cxr_nb.encoders import images, texts
 
-    rng, real = np.random.default_rng(0), text_encoders.encode_texts
-    image_encoders.encode_images = lambda _, files: rng.standard_normal((len(files), 1024), np.float32)
-    text_encoders.encode_texts = lambda role, *given: (
+    rng, real = np.random.default_rng(0), texts.encode_texts
+    images.encode_images = lambda _, files: rng.standard_normal((len(files), 1024), np.float32)
+    texts.encode_texts = lambda role, *given: (
         real(role, *given) if role == "fact_encoder" else rng.standard_normal((len(given[-1]), 768), np.float32)
     )
 

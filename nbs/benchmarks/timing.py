@@ -4,9 +4,9 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from cxr_nb.core.settings import Study
+from cxr_nb.core.settings import Settings
 from cxr_nb.core.shards import Compute
-from cxr_nb.data.openi import packaged_reports, read_openi
+from cxr_nb.sources.openi import packaged_reports, read_openi
 from cxr_nb.data.schema import report_text
 
 _folders = []
@@ -40,7 +40,7 @@ def product_floor(call):
     import torch  # only here, since a child process's peak memory starts from its parent's
     from torch.utils.flop_counter import FlopCounterMode
 
-    from cxr_nb.nets.runtime import DEVICE
+    from cxr_nb.encoders.runtime import DEVICE
 
     with FlopCounterMode(display=False) as counter:
         call()
@@ -55,5 +55,5 @@ def verdict(work, ours, peer, agreement):
 
 def openi_studies():
     """The 3,832 Open-i reports that have text and codes."""
-    studies = read_openi(Study(name="openi"), packaged_reports()).studies
+    studies = read_openi(Settings(name="openi"), packaged_reports()).studies
     return studies[studies["label:Edema"].notna() & (report_text(studies) != "")].reset_index(drop=True)

@@ -8,9 +8,9 @@ from collections import Counter
 import pandas as pd
 
 from cxr_nb.core.errors import InputError
-from cxr_nb.core.settings import Study
-from cxr_nb.data.balance import Flow
-from cxr_nb.data.leakage import flags_of, without_leaks
+from cxr_nb.core.settings import Settings
+from cxr_nb.audit.balance import Flow
+from cxr_nb.audit.leakage import flags_of, without_leaks
 from cxr_nb.data.reports import with_sections
 from cxr_nb.data.schema import report_text
 from cxr_nb.labels import label_reports
@@ -79,7 +79,7 @@ def _words(text):
 
 def outcomes(clean, texts):
     """What became of each report, and whether the run stops. `clean` has the true sections."""
-    study, ids = Study(name="x"), clean[["study_id", "patient_id"]]
+    study, ids = Settings(name="x"), clean[["study_id", "patient_id"]]
     truth = with_sections(clean, study)
     try:
         read = with_sections(ids.assign(report=texts), study)

@@ -14,7 +14,7 @@ from PIL import Image
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.uid import ComputedRadiographyImageStorage, ExplicitVRLittleEndian, generate_uid
 
-from cxr_nb.data.phantom import phantom_rows
+from cxr_nb.sources.phantom import phantom_rows
 from cxr_nb.labels import label_reports
 
 

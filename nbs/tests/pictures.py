@@ -5,7 +5,7 @@ import io
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
-from cxr_nb.data.phantom import phantom_rows
+from cxr_nb.sources.phantom import phantom_rows
 
 
 def recompressed(image, quality):
