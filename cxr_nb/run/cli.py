@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['COMMANDS', 'main']
 
-# %% ../../nbs/run/cli.ipynb #9a16099d
+# %% ../../nbs/run/cli.ipynb #c4214e41
 import argparse
 import io
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -19,6 +20,7 @@ from uuid import uuid4
 
 from .. import __version__
 from ..core.errors import InputError, StageFailed
+from ..core.stage import numbered_notebooks, packaged_notebooks
 from ..core.study_file import load_study
 
 
@@ -95,11 +97,10 @@ def _predict(given: argparse.Namespace) -> None:
     for table in tables:
         print(f"{table.stem.capitalize()} for single studies: {table}")
 
-# %% ../../nbs/run/cli.ipynb #79fd5288
+# %% ../../nbs/run/cli.ipynb #bb737856
 def _notebooks(given: argparse.Namespace) -> None:
     import nbformat
 
-    from cxr_nb.core.stage import numbered_notebooks, packaged_notebooks
     from cxr_nb.run.kernel import for_a_study
 
     names = [path.name for path in numbered_notebooks(packaged_notebooks())]
@@ -110,19 +111,21 @@ def _notebooks(given: argparse.Namespace) -> None:
         nbformat.write(for_a_study(packaged_notebooks() / name), given.folder / name)
     print(f"Edit them, then: cxr-nb run STUDY --notebooks {given.folder}")
 
-# %% ../../nbs/run/cli.ipynb #80b57faf
+# %% ../../nbs/run/cli.ipynb #67284252
 def _lab(given: argparse.Namespace) -> None:
     from cxr_nb.run.kernel import own_kernel, socket_folder
 
     work = load_study(given.study, work=given.work).run.work
-    if not (work / "01_cohort.ipynb").exists():
+    if not numbered_notebooks(work):
         raise InputError(f"{work} has no notebooks yet. Start with: cxr-nb run {given.study}")
     with own_kernel(work), socket_folder(len(f"kernel-{uuid4()}-ipc-1")) as folder:
         command, environment = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={work}"], dict(os.environ)
         if folder:
             command.append("--KernelManager.transport=ipc")
             environment["JUPYTER_RUNTIME_DIR"] = folder
-        subprocess.run([*command, *given.jupyter], env=environment)
+        with subprocess.Popen([*command, *given.jupyter], env=environment) as server:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches JupyterLab too, which asks before it stops
+            signal.signal(signal.SIGTERM, lambda *_: server.terminate())
 
 # %% ../../nbs/run/cli.ipynb #f1fd3730
 COMMANDS = {

@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['EDITED', 'packaged_notebook', 'edited_notebook', 'definitions']
 
-# %% ../../nbs/run/definitions.ipynb #2a22739a
+# %% ../../nbs/run/definitions.ipynb #0e289ab3
 from importlib import import_module
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+from ..core.cache import file_hash
 from ..core.code import module_from
 from ..core.errors import InputError
 from ..core.files import read_record
@@ -18,17 +19,20 @@ from ..core.stage import STEP, cells_of, numbered_notebooks, packaged_notebooks,
 
 EDITED = ".edited.ipynb"
 
-# %% ../../nbs/run/definitions.ipynb #87c8c57b
+# %% ../../nbs/run/definitions.ipynb #4e256996
 def packaged_notebook(stage: str) -> Path | None:
     return next((path for path in numbered_notebooks(packaged_notebooks()) if path.stem[3:] == stage), None)
 
 
 def edited_notebook(work: Path, stage: str) -> Path | None:
     """The notebook as it ran, if it was not the package's own."""
-    if not read_record(work / stage / ".stamp.json").get("edited"):
+    if not (stamp := read_record(work / stage / ".stamp.json")).get("edited"):
         return None
     if not (work / stage / EDITED).exists():
         raise InputError(f"The stage {stage} ran in an edited form, and {work / stage / EDITED} is gone. Run it again.")
+    for file, content in stamp["imports"].items():
+        if not Path(file).is_file() or file_hash(Path(file)) != content:
+            raise InputError(f"The stage {stage} imported {file}, which has changed or gone. Run the study again.")
     return work / stage / EDITED
 
 # %% ../../nbs/run/definitions.ipynb #383ebe3f

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RUNNER', 'under_runner', 'exclusive', 'executed_cells', 'stamp_stage', 'StageRun', 'begin']
 
-# %% ../../nbs/run/stage.ipynb #36a0f7bf
+# %% ../../nbs/run/stage.ipynb #f3f02884
 import os
 import time
 from collections.abc import Iterable, Iterator
@@ -17,7 +17,8 @@ import nbformat
 from filelock import FileLock, Timeout
 from IPython import get_ipython
 
-from ..core.cache import digest
+from ..core.cache import digest, file_hash
+from ..core.code import own_files
 from ..core.errors import InputError
 from ..core.settings import Settings
 from ..core.shards import Compute
@@ -64,7 +65,7 @@ def executed_cells() -> list[str]:
         raise InputError("Run all cells from the top, so that what is stored is what the notebook says.")
     return [source for source, failed in cells if is_code(source) and not failed]
 
-# %% ../../nbs/run/stage.ipynb #60932a04
+# %% ../../nbs/run/stage.ipynb #de30c6ab
 def stamp_stage(
     folder: Path, stage: Stage, settings: Settings, inputs: dict, notebook: Any, watched: list[str], **fields: object
 ) -> None:
@@ -74,7 +75,8 @@ def stamp_stage(
     own, packaged = [cells_of(folder / EDITED, kind) for kind in kinds], packaged_notebook(stage.name)
     if not (edited := not packaged or own != [cells_of(packaged, kind) for kind in kinds]):
         (folder / EDITED).unlink()
-    code = cells_key(own[0])
+    code, imports = cells_key(own[0]), own_files() if edited else []
+    watched, fields = watched + imports, fields | {"imports": {file: file_hash(Path(file)) for file in imports}}
     write_stamp(
         folder, settings, watched, key=digest(code, own[1:], inputs), code=code, edited=edited, **inputs, **fields
     )
