@@ -685,6 +685,8 @@ d = { 'settings': {'doc_baseurl': '/', 'doc_host': '', 'git_url': '', 'lib_path'
                                                                                    'cxr_nb/metrics/estimates.py'),
                                           'cxr_nb.metrics.estimates.reach': ( 'metrics/estimates.html#reach',
                                                                               'cxr_nb/metrics/estimates.py')},
+            'cxr_nb.metrics.frozen': { 'cxr_nb.metrics.frozen.mean_risks': ('metrics/frozen.html#mean_risks', 'cxr_nb/metrics/frozen.py'),
+                                       'cxr_nb.metrics.frozen.with_risks': ('metrics/frozen.html#with_risks', 'cxr_nb/metrics/frozen.py')},
             'cxr_nb.metrics.headers': { 'cxr_nb.metrics.headers.Layout': ('metrics/headers.html#layout', 'cxr_nb/metrics/headers.py'),
                                         'cxr_nb.metrics.headers.Layout.used': ( 'metrics/headers.html#layout.used',
                                                                                 'cxr_nb/metrics/headers.py'),
