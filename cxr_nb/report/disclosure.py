@@ -5,10 +5,8 @@
 # %% auto #0
 __all__ = ['FOLDERS', 'DRAFT', 'gather', 'shareable_statistics']
 
-# %% ../../nbs/report/disclosure.ipynb #538d5afc
-import json
+# %% ../../nbs/report/disclosure.ipynb #a579f923
 import shutil
-from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
@@ -21,23 +19,13 @@ from ..core.settings import Settings
 from ..core.sharing import Sharing, Tables
 from ..core.workspace import Workspace
 from ..data.shareable import write_csv, write_tables
+from .handed_in import handed_in
 from .rare import COMMON, rare_labels, stored_predictions, without_rare_labels
 
 FOLDERS = {"shared": "report", "author": "full-report"}
 DRAFT = ".partial/page"  # where a report is built, until it is whole and takes its folder
 
-# %% ../../nbs/report/disclosure.ipynb #6451adb3
-def _handed_in(work: Path, folders: str) -> tuple[Tables, dict[str, Sharing]]:
-    parts, sharing = defaultdict[str, list](list), dict[str, Sharing]()
-    for path in sorted(work.glob(f"{folders}/shared/*.parquet")):
-        parts[path.stem].append(pd.read_parquet(path))
-        declaration = path.with_suffix(".json")
-        own = Sharing(**json.loads(declaration.read_text(encoding="utf-8"))) if declaration.exists() else Sharing()
-        sharing[path.stem] = own if sharing.get(path.stem, own) == own else Sharing()
-    tables = {name: pd.concat(found, ignore_index=True) for name, found in parts.items()}
-    return {name: table for name, table in tables.items() if len(table) or name == "contrasts"}, sharing
-
-# %% ../../nbs/report/disclosure.ipynb #959a83ed
+# %% ../../nbs/report/disclosure.ipynb #fe209e7b
 def _without_statistics(tables: Tables) -> Tables:
     def is_statistic(table: pd.DataFrame) -> bool:
         return "metric" in table or ({"endpoint", "label"} <= set(table) and "split" not in table)
@@ -47,8 +35,8 @@ def _without_statistics(tables: Tables) -> Tables:
 
 
 def _strict(study: Settings) -> tuple[Tables, pd.DataFrame]:
-    (tables, sharing), predictions = _handed_in(study.run.work, "*"), stored_predictions(Workspace(study.run.work))
-    common, declared = _handed_in(study.run.work, f"*/{COMMON}")
+    (tables, sharing), predictions = handed_in(study.run.work), stored_predictions(Workspace(study.run.work))
+    common, declared = handed_in(study.run.work, COMMON)
     if declared or any(map(rare_labels, predictions)):
         tables, sharing = _without_statistics(tables) | common, sharing | declared
     if "models" in tables:
@@ -64,7 +52,7 @@ def _not_shared(study: Settings) -> dict[str, list[str]]:
             found[endpoint] = sorted({*found[endpoint], label})
     return found
 
-# %% ../../nbs/report/disclosure.ipynb #b1dc289e
+# %% ../../nbs/report/disclosure.ipynb #ad8fb47a
 def gather(study: Settings, audience: str = "shared") -> Path:
     """Write the tables and the manifest of one audience's report, and return its folder."""
     if (folder := study.run.work / DRAFT).exists():
@@ -74,7 +62,7 @@ def gather(study: Settings, audience: str = "shared") -> Path:
         write_csv(key, study.run.work / "key.csv")
         settings = shareable_settings(study, strict, key.set_index(["variable", "value"])["shared_as"].to_dict())
     else:
-        tables, settings = _handed_in(study.run.work, "*")[0], shareable_settings(study, strict)
+        tables, settings = handed_in(study.run.work)[0], shareable_settings(study, strict)
     write_tables(tables, folder / "tables")
     about = {"study": study.name, "audience": "public" if study.public else audience, "not_shared": _not_shared(study)}
     models = tables.get("models", pd.DataFrame()).to_dict("records")

@@ -38,7 +38,7 @@ def without_rare_labels(predictions: pd.DataFrame) -> pd.DataFrame:
     rare = rare_labels(predictions)
     return predictions[~pd.MultiIndex.from_frame(predictions[LABEL]).isin(rare)] if rare else predictions
 
-# %% ../../nbs/report/rare.ipynb #601444ed
+# %% ../../nbs/report/rare.ipynb #252e7661
 def _without_rare(work: StageFolder) -> StageFolder:
     def table(name: str) -> pd.DataFrame:
         rows = work.table(name)
@@ -54,8 +54,8 @@ def stored_predictions(work: Workspace) -> list[pd.DataFrame]:
     return [work.table(name) for name in PREDICTIONS if work.has(name)]
 
 
-def views(work: StageFolder, study: Settings, *others: pd.DataFrame) -> Iterator[StageFolder]:
+def views(work: StageFolder, public: bool | Settings, *others: pd.DataFrame) -> Iterator[StageFolder]:
     """`work` itself and then, if a private study has a rare label, here or in `others`, `work` without it."""
     yield work
-    if not study.public and any(map(rare_labels, [*stored_predictions(work), *others])):
+    if not getattr(public, "public", public) and any(map(rare_labels, [*stored_predictions(work), *others])):
         yield _without_rare(work)
