@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['K', 'T', 'R', 'connect', 'Compute']
 
-# %% ../../nbs/core/shards.ipynb #297eb623
+# %% ../../nbs/core/shards.ipynb #12d2e0f6
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING, TypeVar
 
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ from numpy.typing import NDArray
 from .cache import Arrays, batched, cached_rows, digest, is_whole, library_versions, save_arrays
 from .errors import InputError
 from .files import RESOURCES
+from .hardware import Device, choose_device, using
 from .progress import progress
 from .settings import Cluster, Hardware
 
@@ -56,31 +58,77 @@ def connect(cluster: Cluster) -> "Client":
         raise InputError("cluster.scheduler has no worker. Start one, or raise cluster.timeout.") from error
     return client
 
-# %% ../../nbs/core/shards.ipynb #dc94f093
-def _call(task: Callable[[], R]) -> R:
-    return task()  # the shard travels inside the task, where Dask does not search it for references to other tasks
-
-
-def _on_cluster(cluster: Cluster, function: Callable[[T], R], shards: Iterable[T]) -> Iterator[R]:
+# %% ../../nbs/core/shards.ipynb #7f70abd7
+def _device_of_workers(cluster: Cluster, hardware: Hardware) -> Device:
     with connect(cluster) as client:
+        devices = {device.key: device for device in client.run(choose_device, hardware).values()}
+    if len(devices) > 1:
+        raise InputError(_UNLIKE.format(" and ".join(sorted(devices))))
+    return next(iter(devices.values()))
+
+
+_UNLIKE = "cluster.scheduler: its workers would compute differently ({}). Set [hardware] to what all of them have."
+
+# %% ../../nbs/core/shards.ipynb #1888810d
+_ONE_AT_A_TIME = Lock()
+
+
+def _on_worker(task: Callable[[], R], hardware: Hardware, key: str) -> R:
+    from distributed import get_worker
+
+    with _ONE_AT_A_TIME:
+        if (device := choose_device(hardware)).key != key:  # it joined late
+            raise InputError(_UNLIKE.format(f"{key} and {device.key}"))
+        with using(device, get_worker().state.nthreads):
+            return task()
+
+# %% ../../nbs/core/shards.ipynb #78b97210
+def _on_cluster(compute: "Compute", function: Callable[[T], R], shards: Iterable[T]) -> Iterator[R]:
+    with connect(compute.cluster) as client:
         running: deque = deque()
         for shard in shards:
-            running.append(client.submit(_call, partial(function, shard), pure=False))
+            task = partial(function, shard)  # where Dask does not search the shard for references to other tasks
+            running.append(client.submit(_on_worker, task, compute.hardware, compute.device.key, pure=False))
             while len(running) > 2 * max(1, sum(client.nthreads().values())):
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
 
-# %% ../../nbs/core/shards.ipynb #88f951d2
+# %% ../../nbs/core/shards.ipynb #82f1ae3f
 class Compute:
     """A cache folder and a place to run shards."""
 
     def __init__(self, cache: Path, cluster: Cluster | None = None, hardware: Hardware | None = None) -> None:
-        self.cache, self.cluster, self.hardware = cache, cluster or Cluster(), hardware or Hardware()
+        self._root, self.cluster, self.hardware = cache, cluster or Cluster(), hardware or Hardware()
+
+    @cached_property
+    def device(self) -> Device:
+        """What shards run on."""
+        on_cluster = self.cluster.scheduler
+        return _device_of_workers(self.cluster, self.hardware) if on_cluster else choose_device(self.hardware)
+
+    @property
+    def device_here(self) -> Device:
+        """What this process runs on, for the little that is not a shard."""
+        return (
+            choose_device(Hardware(device="cpu", precision=self.hardware.precision))
+            if self.cluster.scheduler
+            else self.device
+        )
+
+    @property
+    def cache(self) -> Path:
+        return self._root / self.device.key
+
+    def _here(self, function: Callable[[T], R], shard: T) -> R:
+        with using(self.device):
+            return function(shard)
 
     def map(self, function: Callable[[T], R], shards: Iterable[T]) -> Iterator[R]:
         """`function` of each shard, in order."""
-        return _on_cluster(self.cluster, function, shards) if self.cluster.scheduler else map(function, shards)
+        if self.cluster.scheduler:
+            return _on_cluster(self, function, shards)
+        return map(partial(self._here, function), shards)
 
     def rows(
         self, label: str, key: str, function: Callable[[list[T]], NDArray], items: Sequence[T], shard_size: int = 256
