@@ -571,6 +571,7 @@ d = { 'settings': {'doc_baseurl': '/', 'doc_host': '', 'git_url': '', 'lib_path'
                                'cxr_nb.fusion._models': ('fusion.html#_models', 'cxr_nb/fusion.py'),
                                'cxr_nb.fusion._summary': ('fusion.html#_summary', 'cxr_nb/fusion.py'),
                                'cxr_nb.fusion._with_details': ('fusion.html#_with_details', 'cxr_nb/fusion.py'),
+                               'cxr_nb.fusion.frozen_tables': ('fusion.html#frozen_tables', 'cxr_nb/fusion.py'),
                                'cxr_nb.fusion.planned_conditions': ('fusion.html#planned_conditions', 'cxr_nb/fusion.py'),
                                'cxr_nb.fusion.run_conditions': ('fusion.html#run_conditions', 'cxr_nb/fusion.py'),
                                'cxr_nb.fusion.thresholded': ('fusion.html#thresholded', 'cxr_nb/fusion.py')},
