@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['ALLOWED', 'prepare_xrv', 'load_xrv']
 
-# %% ../../nbs/encoders/xrv.ipynb #fdbdcaa3
+# %% ../../nbs/encoders/xrv.ipynb #c3922483
 import pickle
 import warnings
+from collections import OrderedDict
 from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,6 +16,7 @@ from types import SimpleNamespace
 import numpy as np
 import torch
 import torchvision
+from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor, nn
 from torchxrayvision import datasets, models
@@ -33,7 +35,7 @@ ALLOWED = (
 class _Layer(nn.Module):
     """Holds a pickled layer's weights, and computes nothing."""
 
-# %% ../../nbs/encoders/xrv.ipynb #0337e322
+# %% ../../nbs/encoders/xrv.ipynb #bb2997c5
 class _WeightsUnpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> object:
         if f"{module}.{name}" in ALLOWED:
@@ -55,22 +57,23 @@ def _stored_weights(name: str) -> dict[str, Tensor]:
     return dict(stored.named_parameters()) | dict(stored.named_buffers()) if isinstance(stored, nn.Module) else stored
 
 
-def prepare_xrv(size: int, image: Image.Image) -> Tensor:
+def prepare_xrv(size: int, image: Image.Image) -> NDArray:
     """The library's own steps: scale to its range, crop the centre square, resize."""
     pixels = datasets.normalize(np.asarray(image.convert("L"), np.float32), 255)[None]
-    return torch.from_numpy(datasets.XRayResizer(size)(datasets.XRayCenterCrop()(pixels)))
+    return datasets.XRayResizer(size)(datasets.XRayCenterCrop()(pixels))
 
-# %% ../../nbs/encoders/xrv.ipynb #1bb7bf33
-def load_xrv(name: str) -> tuple[nn.Module, Callable[[Image.Image], Tensor], Callable[[Tensor], Tensor]]:
-    """The network, its preprocessing and its feature function, for `torchxrayvision:<weights>` or a local file."""
+# %% ../../nbs/encoders/xrv.ipynb #d053f3d9
+def load_xrv(name: str) -> tuple[nn.Module, Callable[[Image.Image], NDArray], Callable[[Tensor], Tensor]]:
+    """The network, its preprocessing and what gives its last maps, for `torchxrayvision:<weights>` or a file."""
     weights = _stored_weights(name)
     if dense := "features.conv0.weight" in weights:
-        network = nn.Sequential(models.DenseNet().features, nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten())
+        network = nn.Sequential(models.DenseNet().features, nn.ReLU())
         weights = {key.replace("features.", "0.", 1): value for key, value in weights.items()}
     else:
         deep = "layer3.22.conv1.weight" in weights
         network = torchvision.models.resnet101() if deep else torchvision.models.resnet50()
-        network.conv1, network.fc = nn.Conv2d(1, 64, 7, 2, 3, bias=False), nn.Identity()
+        network.conv1 = nn.Conv2d(1, 64, 7, 2, 3, bias=False)
+        network = nn.Sequential(OrderedDict(list(network.named_children())[:-2]))
     network.load_state_dict(
         {key: weights[key] if "num_batches" not in key else value for key, value in network.state_dict().items()}
     )
