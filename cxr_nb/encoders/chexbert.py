@@ -5,21 +5,21 @@
 # %% auto #0
 __all__ = ['CODES', 'CheXbert', 'load_chexbert', 'label_by_chexbert']
 
-# %% ../../nbs/encoders/chexbert.ipynb #f0b1f3c1
+# %% ../../nbs/encoders/chexbert.ipynb #827c4783
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 import torch
-from .runtime import DEVICE, by_length, load_tokenizer, transformers_library
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ..core.hub import loading, locate
+from .products import quicken
+from .runtime import by_length, device, load_once, load_tokenizer, transformers_library
 
 CODES = np.array([np.nan, 1, 0, -1])  # the classes of a head: blank, positive, negative, uncertain
 
-# %% ../../nbs/encoders/chexbert.ipynb #2bc0aa75
+# %% ../../nbs/encoders/chexbert.ipynb #d27cc766
 class CheXbert(nn.Module):
     def __init__(self, bert: nn.Module, width: int) -> None:
         super().__init__()
@@ -31,7 +31,7 @@ class CheXbert(nn.Module):
         return torch.stack([head(first).argmax(dim=1) for head in self.linear_heads], dim=1)
 
 
-@cache
+@load_once
 def load_chexbert(name: str, tokenizer_name: str) -> CheXbert:
     """The network with every weight from the checkpoint."""
     library, path = transformers_library(), locate("labeler", name)
@@ -43,7 +43,7 @@ def load_chexbert(name: str, tokenizer_name: str) -> CheXbert:
         weights = {key.removeprefix("module."): value for key, value in stored["model_state_dict"].items()}
         weights.pop("bert.embeddings.position_ids", None)  # a constant that older libraries stored
         network.load_state_dict(weights)
-    return network.to(DEVICE).eval()
+    return quicken(network).to(device()).eval()
 
 # %% ../../nbs/encoders/chexbert.ipynb #ac2df98a
 def label_by_chexbert(texts: Sequence[str], name: str, tokenizer_name: str) -> NDArray[np.float64]:

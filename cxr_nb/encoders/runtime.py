@@ -7,7 +7,7 @@ __all__ = ['DEVICE', 'P', 'R', 'device', 'on_gpu', 'mixed_precision', 'seeded', 
            'parameter_count', 'weights_of', 'load_weights', 'transformers_library', 'is_cxr_bert', 'load_tokenizer',
            'load_pretrained', 'tokenize', 'length_batches', 'padded', 'by_length']
 
-# %% ../../nbs/encoders/runtime.ipynb #11156303
+# %% ../../nbs/encoders/runtime.ipynb #5e171e94
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ..core.cache import Arrays
+from ..core.files import read_record
 from ..core.hardware import allotted_cores, current_device
 from ..core.hub import loading, locate
 from .products import quicken
@@ -118,7 +119,7 @@ def weights_of(network: nn.Module, prefix: str = "") -> Arrays:
 def load_weights(network: nn.Module, arrays: Arrays, prefix: str = "") -> None:
     network.load_state_dict({name: torch.tensor(arrays[prefix + name]) for name in network.state_dict()})
 
-# %% ../../nbs/encoders/runtime.ipynb #8d345b49
+# %% ../../nbs/encoders/runtime.ipynb #8abbc1d0
 @cache
 def transformers_library() -> ModuleType:
     import transformers
@@ -130,9 +131,7 @@ def transformers_library() -> ModuleType:
 
 def is_cxr_bert(role: str, name: str) -> bool:
     """Whether the model is CXR-BERT or a descendant, which is plain BERT under another type name."""
-    with loading(role, name):
-        settings, _ = transformers_library().PreTrainedConfig.get_config_dict(locate(role, name))
-    return settings.get("model_type") == "cxr-bert"
+    return read_record(locate(role, name) / "config.json").get("model_type") == "cxr-bert"
 
 
 @load_once
