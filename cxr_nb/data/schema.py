@@ -6,8 +6,7 @@
 __all__ = ['TEXT_COLUMNS', 'MAX_REPORT_CHARACTERS', 'SEVERAL', 'Source', 'own_columns', 'refuse_long_report', 'study_table',
            'report_text', 'given_label', 'find_files', 'required_file']
 
-# %% ../../nbs/data/schema.ipynb #993413cc
-from collections.abc import Iterable
+# %% ../../nbs/data/schema.ipynb #6d881754
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,6 +14,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
 from ..core.errors import InputError
 from .tables import header_key, plain_spelling
@@ -39,7 +39,7 @@ class Source:
         own = self.own.rename(columns={"study_id": "study_id in the table"})
         self.own = own.set_axis(self.studies.index) if len(own.columns) else self.studies[[]]
 
-# %% ../../nbs/data/schema.ipynb #5674c795
+# %% ../../nbs/data/schema.ipynb #36fbbe46
 SEVERAL = " ¦ "
 
 
@@ -51,7 +51,7 @@ def _one_cell_each(cells: pd.Series, codes: np.ndarray, count: int) -> pd.Series
     return pd.Series(pc.binary_join(lists, pa.scalar(SEVERAL, pa.large_string())), dtype=str)
 
 
-def own_columns(table: pd.DataFrame, keys: pd.Series, wanted: Iterable[str]) -> pd.DataFrame:
+def own_columns(table: pd.DataFrame, keys: pd.Series, wanted: ArrayLike) -> pd.DataFrame:
     """A row for each `wanted` study, from a table of text whose rows belong to the studies `keys`."""
     codes, studies = keys.factorize()
     if len(studies) < len(table) or not table.columns.is_unique:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CXR_LT_FILES', 'NOT_LABELS', 'NO_REPORTS', 'find_reports', 'find_cxr_lt', 'cxr_lt_labels', 'read_mimic']
 
-# %% ../../nbs/sources/mimic.ipynb #7df65a3c
+# %% ../../nbs/sources/mimic.ipynb #2734ce51
 import re
 import zlib
 from collections.abc import Iterator
@@ -17,8 +17,8 @@ import pandas as pd
 from ..core.errors import InputError
 from ..core.files import decode
 from ..core.progress import progress
-from ..core.settings import Settings
-from ..data.schema import MAX_REPORT_CHARACTERS, Source, study_table
+from ..core.settings import Data, Settings
+from ..data.schema import MAX_REPORT_CHARACTERS, Source, own_columns, study_table
 from ..data.table_labels import coded_labels
 from ..data.tables import read_table, required_column
 from ..data.values import parsed, split_of
@@ -101,19 +101,22 @@ def cxr_lt_labels(root: Path) -> pd.DataFrame:
     files = [file for file in files if file.name == "labels.csv"][-1:] or files
     return pd.concat([_labels(file, "unknown") for file in files]).groupby(level=0).max()
 
-# %% ../../nbs/sources/mimic.ipynb #7ec6da7c
-def _images(study: Settings, split_file: Path) -> pd.DataFrame:
+# %% ../../nbs/sources/mimic.ipynb #08452982
+def _images(split_file: Path, images: Path | None) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row per image under our names, and the same rows of the metadata."""
     rows = read_table(split_file, ["dicom_id"])
     rows = pd.DataFrame({name: required_column(rows, name) for name in ("dicom_id", "study_id", "subject_id", "split")})
     rows = rows.assign(split=parsed(rows["split"], split_of, "a split"), view="", date="", image="")
+    own = rows[[]]
     for file in split_file.parent.glob("mimic-cxr-*-metadata.csv*"):
         metadata = read_table(file, ["dicom_id"]).drop_duplicates("dicom_id").set_index("dicom_id")
         for name, header in (("view", "ViewPosition"), ("date", "StudyDate")):
             rows[name] = rows["dicom_id"].map(required_column(metadata, header)).fillna("")
-    if tree := _tree(study.data.images or split_file.parent, "p*/p*/s*/*.jpg"):
+        own = metadata.reindex(rows["dicom_id"], fill_value="").drop(columns="study_id", errors="ignore")
+    if tree := _tree(images or split_file.parent, "p*/p*/s*/*.jpg"):
         ids = zip(rows["subject_id"], rows["study_id"], rows["dicom_id"], strict=True)
         rows["image"] = [f"{tree}/p{patient[:2]}/p{patient}/s{name}/{image}.jpg" for patient, name, image in ids]
-    return rows
+    return rows, own
 
 # %% ../../nbs/sources/mimic.ipynb #d6f9575a
 def _all_labels(folder: Path, cxr_lt: Path | None) -> pd.DataFrame:
@@ -125,31 +128,36 @@ def _all_labels(folder: Path, cxr_lt: Path | None) -> pd.DataFrame:
         labels = labels.drop(columns=newer.columns, errors="ignore").join(newer, how="outer")
     return labels.add_prefix("label:")
 
-# %% ../../nbs/sources/mimic.ipynb #ec7ca66f
+# %% ../../nbs/sources/mimic.ipynb #25689680
 NO_REPORTS = "Set data.reports to mimic-cxr-reports.zip, which comes with MIMIC-CXR and not with the JPG release."
 
 
-def _reports(study: Settings, path: Path) -> dict[str, str]:
-    """Each study's report. Without any, a study of images alone may go on."""
-    root = study.data.reports or path
-    found = _reports_under(root) if study.data.reports else find_reports(path)
+def _reports(data: Data, path: Path, needed: bool) -> tuple[dict[str, str], list[Path]]:
+    """Each study's report, and where they lie. Without any, a study of images alone may go on."""
+    root = data.reports or path
+    found = _reports_under(root) if data.reports else find_reports(path)
     reports = {name: decode(raw) for name, raw in _report_files(found)} if found else {}
-    if not reports and (study.data.reports or study.protocol == "ipcrr" or not study.fusion.enabled):
+    if not reports and (data.reports or needed):
         raise InputError(f"There is no report under {root}. {NO_REPORTS}")
-    return reports
+    return reports, [found] if found else [path.parent / "mimic-cxr-reports.zip", path.parent / "mimic-cxr"]
 
-# %% ../../nbs/sources/mimic.ipynb #f102818e
-def read_mimic(study: Settings, path: Path) -> Source:
+
+def read_mimic(settings: Settings, path: Path) -> Source:
     """The study table from MIMIC-CXR and its companions."""
-    if study.split.by == "date":
+    if settings.split.by == "date":
         raise InputError("MIMIC-CXR shifts each patient's dates, so they cannot order a split. Change split.by.")
     if not (split_file := _nearest(path, "mimic-cxr-*-split.csv*")):
         raise InputError(f"There is no mimic-cxr-*-split.csv.gz under {path}. Check data.path.")
-    by_study = _images(study, split_file).groupby(["study_id", "subject_id", "split"], sort=False)
+    rows, own = _images(split_file, settings.data.images)
+    by_study = rows.groupby(["study_id", "subject_id", "split"], sort=False)
     studies = by_study.agg(images=("image", list), views=("view", list), date=("date", "first"))
     studies["images"] = [list(filter(None, names)) for names in studies["images"]]
     studies = studies.reset_index().rename(columns={"subject_id": "patient_id"})
-    reports = _reports(study, path)
+    reports, files = _reports(settings.data, path, settings.protocol == "ipcrr" or not settings.fusion.enabled)
     studies["report"] = [reports.get(name, "") for name in studies["study_id"]]
-    studies = studies.join(_all_labels(split_file.parent, study.data.cxr_lt), on="study_id")
-    return Source(study_table(studies), [] if reports else [f"No report was found. {NO_REPORTS}"])
+    studies = studies.join(_all_labels(split_file.parent, settings.data.cxr_lt), on="study_id")
+    notes, own = (
+        [] if reports else [f"No report was found. {NO_REPORTS}"],
+        own_columns(own, rows["study_id"], studies["study_id"]),
+    )
+    return Source(study_table(studies), notes, own=own, files=files)

@@ -97,7 +97,7 @@ def _downloaded(target: Path) -> Path:
             ) from error
     return target
 
-# %% ../../nbs/sources/openi.ipynb #6fbe38b1
+# %% ../../nbs/sources/openi.ipynb #c8af18a4
 def _references(names: pd.Series, images: Path | None) -> list[list[str]]:
     if images is None:
         return [[] for _ in names]
@@ -107,13 +107,13 @@ def _references(names: pd.Series, images: Path | None) -> list[list[str]]:
     return [[str(folder / f"{name}.png") for name in row] for row in names]
 
 
-def read_openi(study: Settings, path: Path) -> Source:
+def read_openi(settings: Settings, path: Path) -> Source:
     """The study table from the archive of reports or a folder of their XML files."""
     try:
         rows = pd.DataFrame(map(_record, _documents(path)))
         rows = rows.iloc[np.argsort(rows["study_id"].str.extract(r"(\d+)")[0].astype(int).to_numpy())]
     except (tarfile.TarError, ElementTree.ParseError, LookupError, EOFError) as error:
         raise InputError(f"{path} does not hold Open-i's reports ({error!r}). Check data.path.") from error
-    wanted = study.data.download_images and not study.data.images
-    images = _downloaded(study.run.work / "cache" / "NLMCXR_png.tgz") if wanted else study.data.images
+    wanted = settings.data.download_images and not settings.data.images
+    images = _downloaded(settings.run.work / "cache" / "NLMCXR_png.tgz") if wanted else settings.data.images
     return Source(study_table(rows.assign(images=_references(rows["images"], images))))

@@ -5,21 +5,22 @@
 # %% auto #0
 __all__ = ['IMAGE_SUFFIXES', 'image_names', 'read_plain']
 
-# %% ../../nbs/sources/plain.ipynb #3ab9ae3d
+# %% ../../nbs/sources/plain.ipynb #8706ea58
+import os
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from itertools import zip_longest
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from .columns import headers_in, mapped_columns
-from .dicom_tree import join_dicom, scan_dicom
-from .rows import own_study_ids, parsed_order, with_joined_texts
+from .rows import disagreeing, own_study_ids, parsed_order, with_joined_texts
 
 from ..core.errors import InputError, listed
-from ..core.settings import Settings
+from ..core.settings import Data, Labels, Settings, Split
 from ..data.ids import check_ids, check_study_ids, id_keys
-from ..data.schema import MAX_REPORT_CHARACTERS, Source, study_table
+from ..data.schema import Source, own_columns, refuse_long_report, study_table
 from ..data.table_labels import coded_labels, derived_label, unmatched_names
 from ..data.tables import column_named, read_table, required_column
 from ..data.targets import no_such_label, table_label_names
@@ -27,44 +28,58 @@ from ..data.values import age_notes, dates, parsed, split_of
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".dcm", ".dicom", ".jp2", ".tif", ".tiff", ".bmp")
 
-# %% ../../nbs/sources/plain.ipynb #4960b09c
+# %% ../../nbs/sources/plain.ipynb #77749ec2
+def _with_patients(rows: pd.DataFrame) -> pd.DataFrame:
+    """The patient may stand on a study's first row only."""
+    if "patient_id" not in rows or (rows["patient_id"] != "").all():
+        return rows
+    named = rows["patient_id"].replace("", None)
+    return rows.assign(patient_id=named.fillna(named.groupby(rows["study_id"]).transform("first")).fillna(""))
+
+
+def _study_keys(rows: pd.DataFrame) -> pd.Series:
+    """The number of each row's study, in the order of their first rows."""
+    keys = rows["study_id"]
+    if "patient_id" in rows and len(disagreeing(rows["patient_id"], keys)):
+        keys = keys + "\n" + id_keys(rows["patient_id"])
+    return pd.Series(keys.factorize()[0], rows.index)
+
+# %% ../../nbs/sources/plain.ipynb #2ec1b405
 def _check_agreement(rows: pd.DataFrame, keys: pd.Series, name: str) -> None:
     for column in rows.filter(regex="^(cell:|split$)"):
-        if (differs := rows[column].replace("", None).groupby(keys).transform("nunique") > 1).any():
-            study = rows.loc[differs, "study_id"].iloc[0]
+        if len(differing := disagreeing(rows[column], keys)):
+            own = rows.loc[keys == differing.min(), "study_id"]
             raise InputError(
-                f"{name}, rows {listed(rows.index[rows['study_id'] == study])}: study {study!r} has "
+                f"{name}, rows {listed(own.index)}: study {own.iloc[0]!r} has "
                 f"different values of {column.removeprefix('cell:')!r}. Make them agree."
             )
 
-# %% ../../nbs/sources/plain.ipynb #1d7d8b56
-def _one_row_per_study(rows: pd.DataFrame, name: str) -> pd.DataFrame:
-    if "patient_id" in rows and (rows["patient_id"] == "").any():  # it may stand on a study's first row only
-        named = rows["patient_id"].replace("", None)
-        rows = rows.assign(patient_id=named.fillna(named.groupby(rows["study_id"]).transform("first")).fillna(""))
-    keys = rows["study_id"] + ("\n" + id_keys(rows["patient_id"]) if "patient_id" in rows else "")
-    again = rows.assign(key=keys).duplicated(["key", "image"]) if "image" in rows else False
-    repeats = again & bool({"line", "status"} & set(rows))
-    rows = with_joined_texts(rows, keys, name)
-    if keys.is_unique:
-        return rows
-    _check_agreement(rows, keys, name)
-    grouped = rows.drop(columns=["images", "views"]).replace("", None).assign(row=rows.index).groupby(keys, sort=False)
-    studies = grouped.first().set_index("row").fillna("")
-    named = ~(rows["images"].map(len).eq(0) | repeats)
-    for column in ("images", "views"):
-        lists = rows.loc[named, column].groupby(keys, sort=False).sum()
-        studies[column] = [lists.get(key, []) for key in keys[studies.index]]
+
+def _one_row_per_study(rows: pd.DataFrame, keys: pd.Series) -> pd.DataFrame:
+    """Each study's first row, with its blanks filled from the later ones."""
+    studies = rows[~keys.duplicated()].copy()
+    for column in rows.columns if len(studies) < len(rows) else ():
+        if (studies[column] == "").any():
+            filled = keys[rows[column] != ""].drop_duplicates()
+            studies.loc[studies.index[filled], column] = rows.loc[filled.index, column].array
     return studies
 
-# %% ../../nbs/sources/plain.ipynb #e281666d
+# %% ../../nbs/sources/plain.ipynb #9942bcaa
+_FILES, _VIEWS = re.compile(r"[|;\n]|(?<=['\"]),|(?i:(?<=\.png|\.jpg|\.dcm|jpeg),)"), re.compile(r"[|;,]")
+
+
 def image_names(cell: str) -> list[str]:
-    return [item.strip("[]'\" ") for item in re.split(r"[|;\n]|(?<=['\"]),|(?i:(?<=\.png|\.jpg|\.dcm|jpeg),)", cell)]
+    several = "," in cell or "|" in cell or ";" in cell or "\n" in cell
+    return [item.strip("[]'\" ") for item in (_FILES.split(cell) if several else [cell])]
+
+
+def _joined_path(root: Path, name: str) -> str:
+    return str(root / name) if ".." in name else os.path.normpath(os.path.join(root, name))  # far quicker
 
 
 def _image_paths(names: set[str], root: Path) -> dict[str, str]:
-    paths = {name: root / name.replace("\\", "/") for name in names}
-    if lost := [name for name, path in paths.items() if not path.is_file()]:
+    paths = {name: _joined_path(root, name.replace("\\", "/")) for name in names}
+    if lost := [name for name, path in paths.items() if not os.path.isfile(path)]:
         known: dict[str, set[Path]] = {}
         for file in root.rglob("*"):
             if file.suffix.lower() in IMAGE_SUFFIXES:
@@ -72,88 +87,103 @@ def _image_paths(names: set[str], root: Path) -> dict[str, str]:
                     known.setdefault(key.casefold(), set()).add(file)
         for name in lost:
             if len(fitting := known.get(name.replace("\\", "/").casefold(), set())) == 1:
-                paths[name] = next(iter(fitting))
-    return {name: str(path) for name, path in paths.items()}
+                paths[name] = str(next(iter(fitting)))
+    return paths
 
-# %% ../../nbs/sources/plain.ipynb #1e7d39bb
-def _with_images(rows: pd.DataFrame, root: Path) -> pd.DataFrame:
-    images, views, blank = [], [], pd.Series("", rows.index)
-    for image_cell, view_cell in zip(rows.get("image", blank), rows.get("view", blank), strict=True):
-        pairs = list(zip_longest(image_names(image_cell), re.split(r"[|;,]", view_cell), fillvalue=""))
-        images.append([name for name, _ in pairs if name])
-        views.append([view for name, view in pairs if name])
+# %% ../../nbs/sources/plain.ipynb #eee693ed
+def _images_and_views(rows: pd.DataFrame, keys: pd.Series, root: Path) -> dict[str, list[list[str]]]:
+    """The files of each study, and their views."""
+    images: list[list[str]] = [[] for _ in range(keys.max() + 1)]
+    views: list[list[str]] = [[] for _ in images]
+    named = rows.reindex(columns=["image", "view"], fill_value="").assign(key=keys).query("image != ''")
+    named = named.drop_duplicates(["key", "image"]) if {"line", "status"} & set(rows) else named
+    for image_cell, view_cell, key in zip(*(named[column].tolist() for column in named), strict=True):
+        for name, view in zip_longest(image_names(image_cell), _VIEWS.split(view_cell), fillvalue=""):
+            if name:
+                images[key].append(name)
+                views[key].append(view)
     paths = _image_paths(set().union(*images), root)
-    return rows.assign(images=[[paths[name] for name in names] for names in images], views=views)
+    return {"images": [[paths[name] for name in names] for names in images], "views": views}
 
-# %% ../../nbs/sources/plain.ipynb #1b055ef6
-def _labels(studies: pd.DataFrame, study: Settings, name: str) -> pd.DataFrame:
+# %% ../../nbs/sources/plain.ipynb #05d579f5
+def _labels(studies: pd.DataFrame, settings: Labels, name: str) -> pd.DataFrame:
     cells = studies.filter(regex="^cell:").rename(columns=lambda column: column.removeprefix("cell:"))
-    cells.attrs["name"], rules = name, study.labels.derive
-    labels = coded_labels(cells.drop(columns=list(rules), errors="ignore"), study.labels.blank)
+    cells.attrs["name"], rules = name, settings.derive
+    labels = coded_labels(cells.drop(columns=list(rules), errors="ignore"), settings.blank)
     for label in cells.columns.intersection(list(rules)):
-        labels[label] = derived_label(cells[label], rules[label], study.labels.blank)
+        labels[label] = derived_label(cells[label], rules[label], settings.blank)
     if texts := [column for column in ("findings", "impression", "report") if column in studies]:
         labels.loc[(studies[texts] == "").all(axis=1) & (cells == "").all(axis=1)] = float("nan")
     return labels.add_prefix("label:")
 
-# %% ../../nbs/sources/plain.ipynb #a2d0a794
-def _checked(found: dict[str, pd.Series], study: Settings, name: str) -> dict[str, pd.Series]:
+# %% ../../nbs/sources/plain.ipynb #0b121057
+def _checked(found: dict[str, pd.Series], data: Data, how: Split, name: str) -> dict[str, pd.Series]:
     if "accession" in found:
         found.setdefault("study_id", found["accession"])
     for role, check in (("patient_id", check_ids), ("study_id", check_study_ids)):
         if role in found:
             check(found[role], name)
-    for row, _ in (
-        found["report"][found["report"].str.len() > MAX_REPORT_CHARACTERS].items() if "report" in found else ()
-    ):
-        limit = f"{MAX_REPORT_CHARACTERS:,} characters"
-        raise InputError(f"{name}, row {row}: the report is longer than {limit}. Is a quote left open?")
+    if "report" in found:
+        lengths = found["report"].str.len()
+        refuse_long_report(lengths.max(), f"{name}, row {lengths.idxmax()}: the report")
     split = found.pop("split", None)
-    if split is not None and study.split.by in ("auto", "given") and not study.split.rotate:
+    if split is not None and how.by in ("auto", "given") and not how.rotate:
         found["split"] = parsed(split, split_of, "a split (train, validation or test)")
-    if "date" in found and study.split.by == "date":
-        found["date"] = dates(found["date"], study.data.date_order).astype(str)
+    if "date" in found and how.by == "date":
+        found["date"] = dates(found["date"], data.date_order).astype(str)
     return parsed_order(found)
 
-# %% ../../nbs/sources/plain.ipynb #b25ed0a9
-def _columns(study: Settings, path: Path) -> pd.DataFrame:
+# %% ../../nbs/sources/plain.ipynb #3a75adae
+def _rows(table: pd.DataFrame, sources: dict[str, str], data: Data, how: Split, labels: Labels) -> pd.DataFrame:
     """The table under our names. The text that a label comes from is in `cell:<label>`."""
-    data, rules = study.data, study.labels.derive
-    expected = [header for role, mapped in data.columns for header in headers_in(mapped) or [role]]
-    wanted = [rules[name].column if name in rules else name for name in table_label_names(study)]
-    table = read_table(path, [*expected, *wanted], data.sheet)
-    sources = {name: rules[name].column if name in rules else name for name in table_label_names(study, table.columns)}
-    found = mapped_columns(table, data.columns, list(sources.values()))
-    if "patient_id" not in found and data.columns.patient_id is None and not _from_dicom(found, study):
-        columns = f"{path.name} has {listed(table.columns, 30)}"
+    found, name = mapped_columns(table, data.columns, list(sources.values())), table.attrs["name"]
+    if "patient_id" not in found and data.columns.patient_id is None and not _from_dicom(found, data):
+        columns = f"{name} has {listed(table.columns, 30)}"
         raise InputError(f"Set data.columns.patient_id: splits and intervals need it. {columns}.")
-    found = _checked(found, study, path.name)
-    for name, column in sources.items():
-        if name not in rules and not column_named(table, column):
-            raise no_such_label(name, table.columns)
-        found[f"cell:{name}"] = required_column(table, column, f"for the label {name}")
-    return pd.DataFrame(found, table.index)
-
-
-def _from_dicom(roles: Container[str], study: Settings) -> bool:
-    return "accession" in roles and "image" not in roles and study.data.images is not None
-
-# %% ../../nbs/sources/plain.ipynb #1062d959
-def read_plain(study: Settings, path: Path) -> Source:
-    """The study table from a CSV, TSV, Excel, Parquet or JSON Lines file."""
-    root, notes = study.data.images or path.parent, []
-    studies = _with_images(rows := _columns(study, path), root)
+    found = _checked(found, data, how, name)
+    for label, column in sources.items():
+        if label not in labels.derive and not column_named(table, column):
+            raise no_such_label(label, table.columns)
+        found[f"cell:{label}"] = required_column(table, column, f"for the label {label}")
+    rows = pd.DataFrame(found, table.index)
     if "study_id" not in rows:
-        studies.insert(0, "study_id", own_study_ids(rows, path.name))
-    studies = _one_row_per_study(studies, path.name)
-    if _from_dicom(rows, study):
-        studies, unmatched = join_dicom(studies, scan_dicom(root))
-        notes.append(unmatched)
-    for name, rule in study.labels.derive.items():
+        rows.insert(0, "study_id", own_study_ids(rows, name))
+    return _with_patients(rows)
+
+
+def _from_dicom(roles: Container[str], data: Data) -> bool:
+    return "accession" in roles and "image" not in roles and data.images is not None
+
+# %% ../../nbs/sources/plain.ipynb #9c8b7b1f
+def _label_columns(settings: Settings, headers: Iterable[str] | None = None) -> dict[str, str]:
+    """The column that each of the table's labels comes from."""
+    rules = settings.labels.derive
+    return {name: rules[name].column if name in rules else name for name in table_label_names(settings, headers)}
+
+
+def _notes(studies: pd.DataFrame, labels: Labels) -> list[str]:
+    notes = []
+    for name, rule in labels.derive.items():
         if f"cell:{name}" in studies and (absent := unmatched_names(studies[f"cell:{name}"], rule)):
             notes.append(f"No cell matches {listed(absent)} of labels.derive.{name}. Check the spelling.")
-    notes += age_notes(studies["age"]) if "age" in studies else []
+    return notes + (age_notes(studies["age"]) if "age" in studies else [])
+
+# %% ../../nbs/sources/plain.ipynb #209b7b48
+def read_plain(settings: Settings, path: Path) -> Source:
+    """The study table from a CSV, TSV, Excel, Parquet or JSON Lines file."""
+    data, root, notes = settings.data, settings.data.images or path.parent, []
+    expected = [header for role, mapped in data.columns for header in headers_in(mapped) or [role]]
+    table = read_table(path, [*expected, *_label_columns(settings).values()], data.sheet)
+    rows = _rows(table, _label_columns(settings, table.columns), data, settings.split, settings.labels)
+    joined = with_joined_texts(rows, keys := _study_keys(rows), path.name)
+    _check_agreement(joined, keys, path.name)
+    studies = _one_row_per_study(joined, keys).assign(**_images_and_views(rows, keys, root))
+    if _from_dicom(rows, data):
+        from cxr_nb.sources.dicom_tree import join_dicom, scan_dicom
+
+        studies, unmatched = join_dicom(studies, scan_dicom(root))
+        notes.append(unmatched)
     used_up = studies.filter(regex="^(cell:|image$|view$|accession$)").columns
-    return Source(
-        study_table(pd.concat([studies.drop(columns=used_up), _labels(studies, study, path.name)], axis=1)), notes
-    )
+    whole = pd.concat([studies.drop(columns=used_up), _labels(studies, settings.labels, path.name)], axis=1)
+    own = own_columns(table, keys, np.arange(len(studies)))
+    return Source(study_table(whole), notes + _notes(studies, settings.labels), own=own)

@@ -60,8 +60,8 @@ def _archive(root: Path, wanted: int | None) -> tuple[Path, int] | None:
             )
     return parts[0], count
 
-# %% ../../nbs/sources/rexgradient.ipynb #bede69db
-def read_rexgradient(study: Settings, path: Path) -> Source:
+# %% ../../nbs/sources/rexgradient.ipynb #0d6820c2
+def read_rexgradient(settings: Settings, path: Path) -> Source:
     """The study table from a download of ReXGradient-160K."""
     rows = []
     for partition, split in PARTITIONS.items():
@@ -72,13 +72,14 @@ def read_rexgradient(study: Settings, path: Path) -> Source:
             ]
         except (json.JSONDecodeError, AttributeError) as error:
             raise InputError(f"{file} is damaged ({error}). Download it again.") from error
-    studies, root = pd.DataFrame(rows), study.data.images or path
-    archive = _archive(root, study.data.archive_parts)
+    studies, root = pd.DataFrame(rows), settings.data.images or path
+    archive = _archive(root, settings.data.archive_parts)
     unpacked = [root] if root.name == "deid_png" else find_files(root, "deid_png", depth=2)
-    if archive and (study.data.archive_parts or not unpacked):
+    if archive and (settings.data.archive_parts or not unpacked):
         studies["images"] = [[member_reference(*archive, name) for name in names] for names in studies["images"]]
     else:
         studies["images"] = [
             [str(unpacked[0].parent / name) for name in names if unpacked] for names in studies["images"]
         ]
-    return Source(study_table(studies), age_notes(studies["age"]))
+    own = studies[list(FIELDS)].rename(columns=FIELDS)
+    return Source(study_table(studies), age_notes(studies["age"]), own=own)
