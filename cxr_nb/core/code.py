@@ -45,13 +45,15 @@ def _installed(module: str) -> str | None:
         return code_digest(".".join(inner)) if len(inner) > 1 else None
     return None if _is_own(module) else f"{top} {getattr(sys.modules.get(top), '__version__', '')}"
 
-# %% ../../nbs/core/code.ipynb #4e06eba2
+# %% ../../nbs/core/code.ipynb #f11c598a
 def _instructions(code: CodeType) -> tuple[list, set[str]]:
-    """What `code` does, and the names that it looks up or imports."""
+    """What `code` does, and the global names that it looks up."""
     steps: list = [code.co_varnames, code.co_argcount, code.co_kwonlyargcount]
-    names = set(code.co_names)
+    names = set()
     for step in get_instructions(code):
         value = step.argval
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+            names.add(value)
         if isinstance(value, CodeType):
             value, inner = _instructions(value)
             names |= inner

@@ -8,12 +8,12 @@ __all__ = ['FIVE_OBSERVATIONS', 'Share', 'Seeds', 'Phrase', 'Endpoint', 'MINILM'
            'Masks', 'Models', 'Encoding', 'Fusion', 'PublishedNetworks', 'NarrowNetworks', 'Tuning', 'Pursuit', 'Stats',
            'Review', 'Hardware', 'Cluster', 'Run', 'Settings']
 
-# %% ../../nbs/core/settings.ipynb #54232410
+# %% ../../nbs/core/settings.ipynb #c5558974
 from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints, model_validator
 
 from .own import Contrasts, OwnCondition, OwnInput, check_own
 from .section import Section
@@ -47,9 +47,9 @@ class Columns(Section):
     status: str | None = None
     exam: str | list[str] | None = None
 
-# %% ../../nbs/core/settings.ipynb #b8db5586
+# %% ../../nbs/core/settings.ipynb #bc6aaa4a
 class Data(Section):
-    format: Literal["table", "rexgradient", "mimic", "chexpert_plus", "openi", "phantom"] = "table"
+    format: Annotated[str, StringConstraints(to_lower=True)] = "table"  # one of READERS, in sources/readers
     path: Path | None = None
     images: Path | None = None
     columns: Columns = Columns()

@@ -62,16 +62,27 @@ def _validated(settings: dict[str, Any], origin: str) -> Settings:
                 lines.append(f"{key}: {fault['msg']}.".removeprefix(": Value error, "))
         raise InputError(f"{origin}: " + " ".join(lines)) from error
 
-# %% ../../nbs/core/study_file.ipynb #5233c525
-def _anchor_paths(study: Settings, base: Path) -> None:
-    for section in (study.data, study.pursuit, study.review, *study.inputs.values(), *study.conditions.values()):
+# %% ../../nbs/core/study_file.ipynb #845b20b4
+def _local(name: str, base: Path) -> str:
+    local = base / Path(name).expanduser()
+    return str(local.resolve()) if name not in ("clauses", "rules") and local.exists() else name
+
+
+def _code(name: str, base: Path) -> str:
+    file, colon, inside = name.rpartition(":")
+    return f"{(base / Path(file.strip()).expanduser()).resolve()}:{inside.strip()}" if colon else name
+
+
+def _anchor_paths(settings: Settings, base: Path) -> None:
+    own = [*settings.inputs.values(), *settings.conditions.values()]
+    for section in (settings.data, settings.pursuit, settings.review, settings.models, *own):
         for key, value in section:
             if isinstance(value, Path):
                 setattr(section, key, (base / value.expanduser()).resolve())
-    for role, name in study.models:
-        local = base / Path(name).expanduser()
-        if role != "preset" and name not in ("clauses", "rules") and local.exists():
-            setattr(study.models, role, str(local.resolve()))
+            elif value and key in ("network", "loss"):
+                setattr(section, key, _code(value, base))
+            elif value and (key == "encoder" or (section is settings.models and key != "preset")):
+                setattr(section, key, _local(value, base))
 
 
 def _parsed(path: Path) -> dict[str, Any]:
@@ -83,7 +94,7 @@ def _parsed(path: Path) -> dict[str, Any]:
             "and write paths with forward slashes."
         ) from error
 
-# %% ../../nbs/core/study_file.ipynb #f08905e3
+# %% ../../nbs/core/study_file.ipynb #8a5d3fe0
 def load_study(
     name: str | Path, overrides: Sequence[str] = (), *, out: Path | None = None, work: Path | None = None
 ) -> Settings:
@@ -92,18 +103,18 @@ def load_study(
     path = RESOURCES / "studies" / f"{name}.toml" if built_in else Path(name)
     if not path.is_file():
         raise InputError(f"No study file {name}. Give a TOML file or one of {', '.join(BUILT_IN)}.")
-    settings = {"name": re.sub(r"\W", "_", path.stem)} | _parsed(path)
+    keys = {"name": re.sub(r"\W", "_", path.stem)} | _parsed(path)
     for override in overrides:
-        apply_override(settings, override)
-    study = _validated(settings, str(name))
+        apply_override(keys, override)
+    settings = _validated(keys, str(name))
     base = Path.cwd() if built_in else path.parent
-    _anchor_paths(study, base)
+    _anchor_paths(settings, base)
     for key, given, parent in (("out", out, "outputs"), ("work", work, "work")):
-        in_file = base / getattr(study.run, key) if key in study.run.model_fields_set else None
-        setattr(study.run, key, Path(given or in_file or Path(parent, study.name)).resolve())
-    return study
+        in_file = base / getattr(settings.run, key) if key in settings.run.model_fields_set else None
+        setattr(settings.run, key, Path(given or in_file or Path(parent, settings.name)).resolve())
+    return settings
 
 
-def save_study(study: Settings, path: Path) -> None:
+def save_study(settings: Settings, path: Path) -> None:
     """Write the resolved study, which `load_study` reads back unchanged."""
-    write_text(path, tomli_w.dumps(study.model_dump(mode="json", exclude_none=True)))
+    write_text(path, tomli_w.dumps(settings.model_dump(mode="json", exclude_none=True)))

@@ -5,13 +5,12 @@
 # %% auto #0
 __all__ = ['expected_half_width', 'duration', 'forecast']
 
-# %% ../../nbs/run/forecast.ipynb #7f6293a5
+# %% ../../nbs/run/forecast.ipynb #bd2079a1
 from collections import defaultdict
 
 import numpy as np
 import pandas as pd
 from ..audit.splits import splits_of
-from ..training.conditions import PUBLISHED
 from ..training.schedule import schedule_for
 
 from ..core.files import read_text
@@ -35,7 +34,7 @@ def _epoch_seconds(weights: float, studies: pd.DataFrame, batch: int, trials: di
     flops = max((trial["flops"] for trial in trials.values()), default=1e11) / 2
     return train * (6 * weights / flops + 0.003 / batch)
 
-# %% ../../nbs/run/forecast.ipynb #ea96ed6e
+# %% ../../nbs/run/forecast.ipynb #2c500787
 def _fusion_seconds(
     study: Settings, studies: pd.DataFrame, endpoints: int, trials: dict[str, dict]
 ) -> dict[str, float]:
@@ -43,7 +42,8 @@ def _fusion_seconds(
     rate = defaultdict(float, {role: trial["seconds"] for role, trial in trials.items()})
     images = (studies[["image_1", "image_2"]] != "").sum()
     texts = 2.5 * report_text(studies).nunique() + studies["indication"].nunique() / 2  # in lengths of a report
-    conditions = len(PUBLISHED) if images["image_2"] else images.any() + 6 * ("text_encoder" in trials)
+    conditions = 20 if images["image_2"] else images.any() + 6 * ("text_encoder" in trials)
+    conditions += sum(not own.predictions for own in study.conditions.values())
     schedule = schedule_for(fusion, int((studies["split"] == "train").sum()))
     until = min(schedule.max_epochs, (schedule.planned_epochs or 1.5 * schedule.patience) + schedule.patience)
     epochs = conditions * endpoints * len(fusion.seeds) * until

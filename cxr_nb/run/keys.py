@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['cells_key', 'declared_inputs']
 
-# %% ../../nbs/run/keys.ipynb #18cf3175
+# %% ../../nbs/run/keys.ipynb #d71d0399
 from collections.abc import Iterator
 from operator import attrgetter
 from pathlib import Path
@@ -14,6 +14,7 @@ from ..core.cache import digest, file_hash, file_stamps, source_digest
 from ..core.files import read_record
 from ..core.section import Section
 from ..core.settings import Settings
+from ..core.shards import Compute
 from ..core.stage import Stage, python_of
 from ..data.tables import TABLE_SUFFIXES
 from .preflight import revisions_for
@@ -43,14 +44,17 @@ def _user_files(path: Path, settings: Settings) -> list:
         if not any((path / name).is_relative_to(folder) for folder in ours)
     ]
 
-# %% ../../nbs/run/keys.ipynb #1a7aeef6
+# %% ../../nbs/run/keys.ipynb #1835bd6b
 def declared_inputs(stage: Stage, settings: Settings) -> dict:
     """All that a stage's results depend on beside its code, as the fields of its stamp."""
     work, trained = settings.run.work, settings.run.trained
     values = [attrgetter(name)(settings) for name in stage.settings.split()]
     files = [] if stage.publishes else [_user_files(path, settings) for value in values for path in _paths(value)]
     frozen = trained and [read_record(own).get("output") for own in sorted(trained.glob("*/.stamp.json"))]
+    compute = Compute(work / "cache", settings.cluster, settings.hardware)
+    device = compute.device if "hardware" in stage.settings.split() and not stage.publishes else None
     return {
+        "device": device and {"name": device.name, "card": device.card, "precision": device.precision},
         "settings": stage.settings.split(),
         "values": digest(values, files, frozen),
         "revisions": revisions_for(stage, settings),

@@ -116,7 +116,7 @@ def publish_report(settings: Settings, beside: Sequence[Path] = ()) -> Path:
         publish(Path(folder), settings.run.out, seconds=seconds)
     return settings.run.out / "report.html"
 
-# %% ../../nbs/run/report.ipynb #5ab0fc8c
+# %% ../../nbs/run/report.ipynb #512e1975
 def _as_run(saved: Path) -> nbformat.NotebookNode:
     notebook, ran = nbformat.read(saved, 4), executed_cells()
     notebook.cells = [
@@ -140,8 +140,8 @@ def republish(stage: Stage, study_file: str | Path) -> None:
     with exclusive(work), TemporaryDirectory(dir=work / ".partial") as folder:
         require_same_settings(settings, finished_stamps(work, stage.needs.split()))
         nbformat.write(notebook, source := Path(folder, name))
-        with executing(work / "study.toml", Path(folder, "executed")) as execute:
-            write_reports(stage, source, settings, execute)
+        with executing(work / "study.toml", Path(folder, "executed")) as kernel:
+            write_reports(stage, source, settings, kernel.execute)
         publish_report(settings)
     print(where_reports_are(work, settings.run.out))
 

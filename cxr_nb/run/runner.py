@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['REPORT_FILES', 'is_current', 'check_request', 'run_stages', 'run_study']
 
-# %% ../../nbs/run/runner.ipynb #5352baae
+# %% ../../nbs/run/runner.ipynb #745a1850
 import json
 import time
 from collections.abc import Callable
@@ -18,7 +18,7 @@ from ..core.errors import InputError, StageFailed, suggestion
 from ..core.files import write_text
 from ..core.outputs import owned_files
 from ..core.settings import Settings
-from ..core.shards import connect
+from ..core.shards import Compute
 from ..core.stage import Stage, cells_of, numbered_notebooks, packaged_notebooks, stages_in
 from ..core.study_file import save_study
 from .forecast import duration, forecast
@@ -58,7 +58,7 @@ def _run_stage(stage: Stage, notebook: Path, settings: Settings, heading: str, e
     print(f"  done in {duration(time.time() - start)}", flush=True)
     return True
 
-# %% ../../nbs/run/runner.ipynb #0a240482
+# %% ../../nbs/run/runner.ipynb #e820f4df
 def check_request(settings: Settings, made_by: str) -> None:
     work, out = settings.run.work, settings.run.out
     check_paths(settings)
@@ -67,19 +67,18 @@ def check_request(settings: Settings, made_by: str) -> None:
             f"The work folder {work} holds patient data, so it must lie apart from the output folder {out}."
         )
     owned_files(out, made_by, REPORT_FILES)
-    if settings.cluster.scheduler:
-        connect(settings.cluster).close()
+    print(f"Device: {Compute(work / 'cache', settings.cluster, settings.hardware).device}", flush=True)
 
-# %% ../../nbs/run/runner.ipynb #460e08bb
+# %% ../../nbs/run/runner.ipynb #de898c5a
 def run_stages(settings: Settings, stages: dict[Stage, Path], count: int) -> None:
     """Run the first `count` of `stages`, in a work folder that the caller has locked."""
     work, chosen = settings.run.work, list(stages)[:count]
-    with executing(work / "study.toml") as execute:
+    with executing(work / "study.toml") as kernel:
         save_study(settings, work / "study.toml")
         write_text(work / ".stages.json", json.dumps({stage.name: path.name for stage, path in stages.items()}))
         trials = check_models(settings, chosen, data_is_read=False)
         for number, stage in enumerate(chosen, 1):
-            ran = _run_stage(stage, stages[stage], settings, f"[{number}/{len(stages)}] {stage.name}", execute)
+            ran = _run_stage(stage, stages[stage], settings, f"[{number}/{len(stages)}] {stage.name}", kernel.execute)
             if number == 1:
                 record_models(settings, trials := check_models(settings, chosen, data_is_read=True))
             if stage.forecasts and not settings.run.trained and (ran or not has_reports(settings)):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RUNNER', 'under_runner', 'exclusive', 'executed_cells', 'stamp_stage', 'StageRun', 'begin']
 
-# %% ../../nbs/run/stage.ipynb #f3f02884
+# %% ../../nbs/run/stage.ipynb #fbcf4239
 import os
 import time
 from collections.abc import Iterable, Iterator
@@ -20,6 +20,7 @@ from IPython import get_ipython
 from ..core.cache import digest, file_hash
 from ..core.code import own_files
 from ..core.errors import InputError
+from ..core.hardware import use_device
 from ..core.settings import Settings
 from ..core.shards import Compute
 from ..core.stage import STEP, Stage, cells_of, is_code
@@ -81,7 +82,7 @@ def stamp_stage(
         folder, settings, watched, key=digest(code, own[1:], inputs), code=code, edited=edited, **inputs, **fields
     )
 
-# %% ../../nbs/run/stage.ipynb #4841e2e5
+# %% ../../nbs/run/stage.ipynb #02fadfc6
 class StageRun(StageFolder):
     """A stage's folder, with the `settings` of its study and a place to `compute`."""
 
@@ -91,6 +92,7 @@ class StageRun(StageFolder):
         self.trained = Workspace(settings.run.trained) if settings.run.trained else None
         self.cache = (self.trained or self).cache
         self.compute = Compute(self.cache, settings.cluster, settings.hardware)
+        use_device(self.compute.device_here)
         self._inputs, self._watched = declared_inputs(stage, settings), set[str]()
 
     def path(self, name: str) -> Path:
