@@ -10,12 +10,13 @@ import pandas as pd
 
 from ..core.errors import InputError
 
-# %% ../../nbs/data/flow.ipynb #21a76a41
+# %% ../../nbs/data/flow.ipynb #e548f3e7
 class Flow:
     """Applies exclusions in turn and counts them."""
 
     def __init__(self) -> None:
         self.rows: list[tuple[str, int, int]] = []
+        self.notes: list[str] = []  # what the user should know beside the counts
 
     def keep(self, studies: pd.DataFrame, kept: pd.Series, otherwise: str) -> pd.DataFrame:
         """The `kept` studies. The others are counted under the reason `otherwise`."""

@@ -142,9 +142,9 @@ def _check_patients(studies: pd.DataFrame, unknown: pd.Series) -> None:
             'split.by = "random". If they are different patients, give them ids that differ in a letter or a digit.'
         )
 
-# %% ../../nbs/data/ids.ipynb #53f6717f
-def identified(studies: pd.DataFrame, excluded: list[str], flow: Flow) -> tuple[pd.DataFrame, list[str]]:
-    """The studies of known patients who are not `excluded`, each patient in one spelling, and notes for the user."""
+# %% ../../nbs/data/ids.ipynb #70dbd623
+def identified(studies: pd.DataFrame, excluded: list[str], flow: Flow) -> pd.DataFrame:
+    """The studies of known patients who are not `excluded`, each patient in one spelling."""
     flow.rows.append(("studies read", 0, len(studies)))
     keys = id_keys(studies["patient_id"])
     present, unwanted = set(keys), {name: id_key(name) for name in excluded}
@@ -155,5 +155,5 @@ def identified(studies: pd.DataFrame, excluded: list[str], flow: Flow) -> tuple[
     studies = flow.keep(studies, ~unknown, "no patient id")
     several = len(_spellings(studies["patient_id"]))
     note = f"Patients whose id has several spellings, such as with and without leading zeros: {several:,}."
-    notes = [f"{note} Each counts as one patient."] if several else []
-    return studies.assign(patient_id=one_spelling(studies["patient_id"])), notes
+    flow.notes += [f"{note} Each counts as one patient."] if several else []
+    return studies.assign(patient_id=one_spelling(studies["patient_id"]))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from cxr_nb.core.errors import InputError
 from cxr_nb.core.settings import Settings
-from cxr_nb.audit.balance import Flow
+from cxr_nb.data.flow import Flow
 from cxr_nb.audit.leakage import flags_of, without_leaks
 from cxr_nb.data.reports import with_sections
 from cxr_nb.data.schema import report_text
@@ -80,9 +80,9 @@ def _words(text):
 def outcomes(clean, texts):
     """What became of each report, and whether the run stops. `clean` has the true sections."""
     study, ids = Settings(name="x"), clean[["study_id", "patient_id"]]
-    truth = with_sections(clean, study)
+    truth = with_sections(clean, study.sections, study.labels)
     try:
-        read = with_sections(ids.assign(report=texts), study)
+        read = with_sections(ids.assign(report=texts), study.sections, study.labels)
     except InputError:
         return pd.Series("unread", clean.index), True
     labels, expected = (label_reports(report_text(table)).fillna(9) for table in (read, truth))
@@ -93,7 +93,7 @@ def outcomes(clean, texts):
     found[(flagged := (flags_of(read)["flag"] != "") | (read["fault"] != ""))] = "flagged"
     found[pd.Series([bool(Counter(mine) - Counter(true)) for mine, true in pairs], clean.index) & ~flagged] = "leak"
     try:
-        without_leaks(read, study, Flow())
+        without_leaks(read, study.data.max_flagged, Flow())
     except InputError:
         return found, True
     return found, False
