@@ -66,13 +66,13 @@ def trained_columns(labels: dict[str, pd.DataFrame], trained: Workspace) -> dict
         if trained.has(f"labels/{name}")
     }
 
-# %% ../../nbs/audit/label_checks.ipynb #87bc0570
+# %% ../../nbs/audit/label_checks.ipynb #6c361010
 def absent_labels(labels: dict[str, pd.DataFrame]) -> list[str]:
     """A note on the labels that no study has."""
-    known = pd.concat([table.notna().any() for table in labels.values()])
+    known = pd.concat([table.notna().any() for table in labels.values()]).groupby(level=0, sort=False).any()
     if not known.any():
         return ["This cohort has no labels, so no metric is computed."]
-    absent = known.index[~known].unique()
+    absent = known.index[~known]
     return [f"This cohort has no label {listed(absent, 20)}, so that is predicted and not scored."] * bool(len(absent))
 
 

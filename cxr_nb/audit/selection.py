@@ -107,17 +107,16 @@ class Eligible:
         """The files to watch for changes."""
         return {*self.beside, *(file for name in self.opened["reference"] for file in files_behind(name))}
 
-# %% ../../nbs/audit/selection.ipynb #fac2e0ee
+# %% ../../nbs/audit/selection.ipynb #1b2377ac
 def gathered(
     studies: pd.DataFrame, source: Source, images: Images, flagged: pd.DataFrame, flow: Flow, how: str
 ) -> Eligible:
     """The eligible `studies` of `source`, whose split was made as `how` says."""
     usable, listed = images.usable[images.usable["row"].isin(studies.index)], images.listed
-    own = studies[["study_id"]]
     return Eligible(
         studies=studies.drop(columns=["fault", "sure", "whole", "unplaced"]).reset_index(drop=True),
         images=usable.assign(row=studies.index.get_indexer(usable["row"])),
-        own=own.reset_index(drop=True),
+        own=studies[["study_id"]].join(source.own).reset_index(drop=True),
         unreadable=listed.loc[listed["kind"] == "", ["reference", "problem"]],
         image_audit=images.doubtful,
         flagged=flagged,
@@ -126,7 +125,7 @@ def gathered(
         flow=flow.table(),
         notes=source.notes + flow.notes + images.notes,
         method=SPLIT_SENTENCES[how],
-        beside=[],
+        beside=source.files,
     )
 
 
