@@ -6,19 +6,20 @@
 __all__ = ['FIELDS', 'NEAR', 'perceptual_hash', 'Keeps', 'image_stamp', 'inspect_images', 'near_pairs', 'same_radiograph',
            'with_thumbnails']
 
-# %% ../../nbs/audit/fingerprints.ipynb #b1f811e4
+# %% ../../nbs/audit/fingerprints.ipynb #65e6ca5c
 import hashlib
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 import pandas as pd
 from .copies import copy_groups, linked_groups
-from .pages import blank_or_page
+from .pages import blanks_and_pages
 from .thumbnails import thumbnail_of
-from joblib import Parallel, cpu_count, delayed
 from numpy.typing import NDArray
 from PIL import Image
 from scipy.fft import dctn
@@ -28,6 +29,7 @@ from ..core.errors import InputError
 from ..core.progress import progress
 from ..data.archives import fetch, files_behind
 from ..data.images import decode_image
+from ..data.threads import batched_by_size, side_by_side
 
 FIELDS = ["content", "look", "kind", "header_patient", "problem"]
 NEAR = 15  # differing bits up to which two looks are of the same radiograph
@@ -39,7 +41,7 @@ def perceptual_hash(image: Image.Image) -> str:
     low = dctn(small, norm="ortho")[:16, :16]
     return np.packbits(low > np.median(low)).tobytes().hex() if np.median(np.abs(low)) > 1e-6 else ""
 
-# %% ../../nbs/audit/fingerprints.ipynb #14bda709
+# %% ../../nbs/audit/fingerprints.ipynb #1aad91a6
 class Keeps(Protocol):
     """Whatever wants to see each picture while it is open, such as `encoders.framing.Keeper`."""
 
@@ -47,37 +49,48 @@ class Keeps(Protocol):
     def close(self) -> None: ...
 
 
-def _inspect(position: int, raw: bytes | None, keeper: Keeps | None) -> tuple[int, NDArray]:
-    fields, thumbnail = ["", "", "", "", "absent"], b""
-    try:
-        if raw is not None:
-            image = decode_image(raw, "the file")
-            small = image.reduce(min(image.size) // 512 or 1).convert("L")
-            kind = blank_or_page(small) or image.info.get("made_as", "original")
-            patient = " ".join(image.info.get("patient", "").split())
-            fields = [hashlib.sha256(raw).hexdigest()[:32], perceptual_hash(small), kind, patient, ""]
-            thumbnail = thumbnail_of(small)
-            if keeper:
-                keeper.keep(fields[0], image)
-    except InputError as error:
-        fields[-1] = " ".join(str(error).split())[:100]
-    return position, np.array(b"\n".join([*(text.encode(errors="replace") for text in fields), thumbnail]))
+def _opened(raw: bytes, keeper: Keeps | None) -> tuple[str, Image.Image]:
+    """The hash of a file and its picture, small and grey."""
+    image, content = decode_image(raw, "the file"), hashlib.sha256(raw).hexdigest()[:32]
+    if keeper:
+        keeper.keep(content, image)
+    return content, image.reduce(min(image.size) // 512 or 1).convert("L")
+
+
+def _row(*fields: str, thumbnail: bytes = b"") -> NDArray:
+    return np.array(b"\n".join([*(text.encode(errors="replace") for text in fields), thumbnail]))
+
+# %% ../../nbs/audit/fingerprints.ipynb #717ff36a
+def _inspect(files: list[tuple[int, bytes | None]], keeper: Keeps | None) -> Iterable[tuple[int, NDArray]]:
+    rows, opened = {position: _row("", "", "", "", "absent") for position, _ in files}, {}
+    for position, raw in files:
+        try:
+            if raw is not None:
+                opened[position] = _opened(raw, keeper)
+        except InputError as error:
+            rows[position] = _row("", "", "", "", " ".join(str(error).split())[:100])
+    kinds = blanks_and_pages([small for _, small in opened.values()]) if opened else []
+    for (position, (content, small)), kind in zip(opened.items(), kinds, strict=True):
+        kind, patient = kind or small.info.get("made_as", "original"), " ".join(small.info.get("patient", "").split())
+        rows[position] = _row(content, perceptual_hash(small), kind, patient, "", thumbnail=thumbnail_of(small))
+    return rows.items()
 
 
 def image_stamp(reference: str) -> str:
     """A key that changes when the image's file does."""
     return digest(reference, [file_stamps(file) if file.is_file() else None for file in files_behind(reference)])
 
-# %% ../../nbs/audit/fingerprints.ipynb #0fb9bc56
+# %% ../../nbs/audit/fingerprints.ipynb #f33d0284
 def inspect_images(references: Sequence[str], cache: Path, keeper: Keeps | None = None) -> pd.DataFrame:
     """For each distinct reference: the `FIELDS` and a `thumbnail`, or only the `problem` if it cannot be read."""
     distinct = list(dict.fromkeys(references))
 
     def compute(positions: list[int]) -> Iterator[tuple[int, NDArray]]:
-        tasks = (delayed(_inspect)(positions[i], raw, keeper) for i, raw in fetch([distinct[i] for i in positions]))
-        pool = Parallel(min(cpu_count(), 8), "threading", return_as="generator")
+        files = ((positions[i], raw) for i, raw in fetch([distinct[i] for i in positions]))
+        batches = batched_by_size(files, lambda file: len(file[1] or b""), 16, 2_000_000)
+        rows = chain.from_iterable(side_by_side(partial(_inspect, keeper=keeper), batches))
         with warnings.catch_warnings(action="ignore"):  # the threads share one list of filters
-            yield from progress(pool(tasks), "checking images", len(positions))
+            yield from progress(rows, "checking images", len(positions))
 
     folder = cache / "fingerprints" / code_digest("audit.fingerprints")
     rows = cached_rows(folder, [image_stamp(reference) for reference in distinct], compute, 1024)

@@ -5,16 +5,18 @@
 # %% auto #0
 __all__ = ['SIZE', 'READINGS', 'WRONG_VIEW', 'NO_CHEST', 'drawn_chest', 'doubts']
 
-# %% ../../nbs/audit/posture.ipynb #a16b8636
+# %% ../../nbs/audit/posture.ipynb #2be9b3cd
 from collections.abc import Sequence
 from functools import cache
+from itertools import product
 
 import numpy as np
-from .thumbnails import fade, pixels_of, relief, resampled, trimmed
+from .thumbnails import STACK, fade, pixels_of, relief, resampled, trimmed, unit
 from numpy.typing import ArrayLike, NDArray
 
 from ..core.cache import batched
 from ..core.progress import progress
+from ..data.threads import side_by_side
 
 SIZE = 24
 READINGS = ["", "sideways", "upside down", "sideways", "negative"]  # four quarter turns, and the inverse
@@ -50,36 +52,42 @@ def drawn_chest(lateral: bool, rng: np.random.Generator) -> NDArray:
     diaphragm = rng.uniform(0.12, 0.35) + (0.4 * x if lateral else 0.2 * abs(x))
     return 255 * (_lateral if lateral else _frontal)(x, y, np.clip((diaphragm - y) * 9 + 0.5, 0, 1), rng)
 
-# %% ../../nbs/audit/posture.ipynb #c20ddd7d
-def _figure(picture: NDArray) -> NDArray[np.float32]:
-    ranks = np.searchsorted(np.sort(picture, axis=None), picture)
-    tones = (ranks - ranks.mean()) * fade(SIZE) ** 0.25
-    figure = relief(picture.astype(np.float32), 2) + 0.7 * tones / (np.linalg.norm(tones) + 1e-9)
-    return (figure / (np.linalg.norm(figure) + 1e-9)).astype(np.float32)
+# %% ../../nbs/audit/posture.ipynb #5c15d289
+def _figure(pictures: NDArray) -> NDArray[np.float32]:
+    ranks = np.stack([np.searchsorted(np.sort(picture, axis=None), picture) for picture in pictures])
+    tones = (ranks - ranks.mean(axis=(1, 2), keepdims=True)) * fade(SIZE) ** 0.25
+    return unit(relief(pictures.astype(np.float32), 2) + 0.7 * unit(tones)).astype(np.float32)
 
 
 def _figures(thumbnails: Sequence[bytes]) -> NDArray[np.float32]:
-    return np.stack([_figure(resampled(pixels, trimmed(pixels), SIZE)) for pixels in map(pixels_of, thumbnails)])
+    def of_stack(stack: list[bytes]) -> NDArray:
+        pixels = np.stack([pixels_of(thumbnail) for thumbnail in stack])
+        return _figure(resampled(pixels, np.stack([trimmed(own) for own in pixels]), SIZE))
+
+    return np.concatenate(list(side_by_side(of_stack, batched(thumbnails, STACK))))
 
 
 @cache
 def _drawn(lateral: bool) -> NDArray[np.float32]:
     rng = np.random.default_rng(0)
-    return np.stack([_figure(drawn_chest(lateral, rng)) for _ in range(200)])
+    return _figure(np.stack([drawn_chest(lateral, rng) for _ in range(200)]))
 
-# %% ../../nbs/audit/posture.ipynb #2513eda4
+# %% ../../nbs/audit/posture.ipynb #d2660d8a
 def _fits(figures: NDArray, references: Sequence[NDArray]) -> NDArray:
     """For each figure, the fit to the frontal and to the lateral references under each of `READINGS`."""
-    fits = np.zeros((len(figures), 2, len(READINGS)))
-    for view, known in enumerate(references):
-        both_ways = np.concatenate([known, known[..., ::-1]]).reshape(-1, SIZE**2)
-        for turn in range(4):
-            correlations = np.rot90(figures, turn, (1, 2)).reshape(-1, SIZE**2) @ both_ways.T
+    mirrored = [np.concatenate([known, known[..., ::-1]]).reshape(-1, SIZE**2) for known in references]
+
+    def of_stack(stack: NDArray) -> NDArray:
+        fits = np.zeros((len(stack), 2, len(READINGS)))
+        for (view, both_ways), turn in product(enumerate(mirrored), range(4)):
+            correlations = np.rot90(stack, turn, (1, 2)).reshape(-1, SIZE**2) @ both_ways.T
             if turn == 0:
                 fits[:, view, -1] = -correlations.min(axis=1)
                 correlations[correlations > 0.995] = 0
             fits[:, view, turn] = correlations.max(axis=1)
-    return fits
+        return fits
+
+    return np.concatenate(list(side_by_side(of_stack, np.array_split(figures, len(figures) // 250 + 1))))
 
 # %% ../../nbs/audit/posture.ipynb #778854ae
 def _references(figures: NDArray, stated: NDArray) -> list[NDArray]:
@@ -102,13 +110,16 @@ def _doubts(fits: NDArray, stated: NDArray, margins: NDArray) -> list[str]:
     found = [f"{READINGS[own]}, {view}".strip(", ") for own, view in zip(reading, views, strict=True)]
     return np.where(best < 0.45, NO_CHEST, found).tolist()
 
-# %% ../../nbs/audit/posture.ipynb #71333557
+# %% ../../nbs/audit/posture.ipynb #54bf80be
 def doubts(thumbnails: Sequence[bytes], views: Sequence[str], suspect: ArrayLike = False) -> list[str]:
     """For each image, what seems wrong with it, or "". Two doubts are joined by a comma."""
     if not thumbnails:
         return []
     stated = np.array([{"": -1, "lateral": 1}.get(view, 0) for view in views])
-    sample = np.random.default_rng(0).permutation(len(stated))[:3000]
-    references = _references(_figures([thumbnails[i] for i in sample]), stated[sample])
-    fits = [_fits(_figures(batch), references) for batch in batched(progress(thumbnails, "auditing images"), 512)]
-    return _doubts(np.concatenate(fits), stated, np.where(suspect, 0, 1.6 / np.sqrt(sum(map(len, references)))))
+    order = np.random.default_rng(0).permutation(len(stated))
+    fits, references = np.zeros((len(stated), 2, len(READINGS))), list[NDArray]()
+    for rows in batched(progress(order, "auditing images"), 3000):
+        figures = _figures([thumbnails[i] for i in rows])
+        references = references or _references(figures, stated[rows])
+        fits[rows] = _fits(figures, references)
+    return _doubts(fits, stated, np.where(suspect, 0, 1.6 / np.sqrt(sum(map(len, references)))))

@@ -5,11 +5,14 @@
 # %% auto #0
 __all__ = ['MAX_PIXELS', 'decode_image', 'read_image', 'published_crop']
 
-# %% ../../nbs/data/images.ipynb #201881b2
+# %% ../../nbs/data/images.ipynb #adb9a085
 import io
+import re
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
@@ -24,20 +27,31 @@ def _check_size(pixels: int) -> None:
     if pixels > MAX_PIXELS:
         raise ValueError(f"it has more than {MAX_PIXELS:,} pixels")
 
-# %% ../../nbs/data/images.ipynb #16fbc12f
+# %% ../../nbs/data/images.ipynb #232719b0
+def _deep_png(image: Image.Image, raw: bytes) -> NDArray | None:
+    """The values of a 16-bit PNG that says nothing of orientation, through libpng, which is quicker than Pillow."""
+    plain = not any(re.search("exif|xmp|transparency", str(key), re.I) for key in image.info)
+    if (image.format, image.mode) == ("PNG", "I;16") and plain and b"eXIf" not in raw[-70_000:]:
+        with suppress(imagecodecs.PngError):  # Pillow is more forgiving
+            return imagecodecs.png_decode(raw)
+    return None
+
+
 def _picture(raw: bytes) -> Image.Image:
-    opened = Image.open(io.BytesIO(raw), formats=["PNG", "JPEG", "JPEG2000", "TIFF", "BMP"])
-    _check_size(opened.width * opened.height)
-    image = ImageOps.exif_transpose(opened)
-    if image.mode.startswith(("I", "F")):
-        values = np.asarray(image)
+    image: Image.Image = Image.open(io.BytesIO(raw), formats=["PNG", "JPEG", "JPEG2000", "TIFF", "BMP"])
+    _check_size(image.width * image.height)
+    values = _deep_png(image, raw)
+    if values is None:
+        ImageOps.exif_transpose(image, in_place=True)
+        values = np.asarray(image) if image.mode.startswith(("I", "F")) else None
+    if values is not None:
         low, high = own_range(values)
         if values.dtype.kind == "u":  # looking the levels up is quicker
             return Image.fromarray(eight_bit(stretch(np.arange(high + 1), low, high)).take(values, mode="clip"))
         return Image.fromarray(eight_bit(stretch(values, low, high)))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
-    return image if image.mode == "L" else image.convert("RGB")
+    return image if image.mode in ("L", "RGB") else image.convert("RGB")
 
 # %% ../../nbs/data/images.ipynb #08fb0166
 def _dicom(raw: bytes) -> Image.Image:

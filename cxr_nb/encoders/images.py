@@ -6,7 +6,7 @@
 __all__ = ['Picture', 'Pooling', 'CPU_BATCH', 'GPU_BATCH', 'SHARD', 'SHARD_BYTES', 'encode_images', 'image_features',
            'picture_and_maps']
 
-# %% ../../nbs/encoders/images.ipynb #166b5956
+# %% ../../nbs/encoders/images.ipynb #0fb479ae
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -26,6 +26,7 @@ from ..core.progress import progress
 from ..core.shards import Compute
 from ..data.archives import fetch
 from ..data.images import decode_image
+from ..data.threads import batched_by_size
 from .framing import take_kept
 from .graphs import Forward, quicker_copy
 from .runtime import cores, device, load_once, mixed_precision, on_gpu, single_cores
@@ -73,30 +74,26 @@ def encode_images(
         batches = (map(prepare, batch) for batch in batched(pictures, CPU_BATCH))
         return np.concatenate(list(threads.map(encode, batches)))
 
-# %% ../../nbs/encoders/images.ipynb #a2b597cf
-def _pictures(kept: Iterable[tuple[str, NDArray]], references: dict[str, str]) -> Iterator[tuple[str, Picture]]:
+# %% ../../nbs/encoders/images.ipynb #2b557b8c
+def _pictures(kept: Iterable[tuple[str, NDArray]], references: dict[str, str], order: deque[str]) -> Iterator[Picture]:
+    """A picture for each content that `references` has a file for. The contents are noted in `order`."""
     left = dict(references)
-    yield from ((content, framed) for content, framed in kept if left.pop(content, None) is not None)
+    for content, framed in kept:
+        if left.pop(content, None) is not None:
+            order.append(content)
+            yield framed
     contents = list(left)
     for index, raw in fetch(list(left.values())):
         if raw is None:
             raise InputError(f"{left[contents[index]]} has gone since the cohort was read. Run again.")
-        yield contents[index], raw
+        order.append(contents[index])
+        yield raw
 
 
-def _shards(pictures: Iterable[tuple[str, Picture]], order: deque[str]) -> Iterator[list[Picture]]:
-    shard, size = list[Picture](), 0
-    for content, picture in pictures:
-        order.append(content)
-        shard.append(picture)
-        size += len(picture) if isinstance(picture, bytes) else picture.nbytes
-        if len(shard) == SHARD or size >= SHARD_BYTES:
-            yield shard
-            shard, size = [], 0
-    if shard:
-        yield shard
+def _size(picture: Picture) -> int:
+    return len(picture) if isinstance(picture, bytes) else picture.nbytes
 
-# %% ../../nbs/encoders/images.ipynb #764b3616
+# %% ../../nbs/encoders/images.ipynb #a4391ffd
 def image_features(
     name: str,
     references: Sequence[str],
@@ -110,8 +107,10 @@ def image_features(
 
     def encode(positions: list[int]) -> Iterator[tuple[int, NDArray]]:
         position, order = {contents[i]: i for i in positions}, deque[str]()
-        pictures = _pictures(kept, {contents[i]: references[i] for i in positions})
-        shards = compute.map(partial(encode_images, name, pooled=pooled, pool=pool), _shards(pictures, order))
+        pictures = _pictures(kept, {contents[i]: references[i] for i in positions}, order)
+        shards = compute.map(
+            partial(encode_images, name, pooled=pooled, pool=pool), batched_by_size(pictures, _size, SHARD, SHARD_BYTES)
+        )
         for row in progress((row for shard in shards for row in shard), "encoding images", len(positions)):
             yield position[order.popleft()], row
 

@@ -5,25 +5,31 @@
 # %% auto #0
 __all__ = ['SIZE', 'SHOWN_ON', 'draw_radiograph']
 
-# %% ../../nbs/sources/drawing.ipynb #f835c494
+# %% ../../nbs/sources/drawing.ipynb #91e87be4
 from collections.abc import Collection
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter1d
 
 SIZE = 160
-_Y, _X = np.mgrid[0 : 1 : SIZE * 1j, 0 : 1 : SIZE * 1j]  # type: ignore[misc]
+_Y, _X = np.ogrid[0 : 1 : SIZE * 1j, 0 : 1 : SIZE * 1j]  # type: ignore[misc]
 SHOWN_ON = {"frontal": ("Cardiomegaly", "Edema", "Consolidation"), "lateral": ("Pleural Effusion", "Atelectasis")}
 
 
 def _ellipse(x: float, y: float, width: float, height: float) -> NDArray:
-    return np.clip((1 - np.hypot((_X - x) / width, (_Y - y) / height)) * 14, 0, 1)
+    return np.clip((1 - np.sqrt(((_X - x) / width) ** 2 + ((_Y - y) / height) ** 2)) * 14, 0, 1)
+
+
+@cache
+def _blur(scale: float) -> NDArray:
+    return gaussian_filter1d(np.eye(SIZE), scale, axis=0)
 
 
 def _texture(rng: np.random.Generator, scale: float) -> NDArray:
-    noise = gaussian_filter(rng.normal(size=(SIZE, SIZE)), scale)
+    noise = _blur(scale) @ rng.normal(size=(SIZE, SIZE)) @ _blur(scale).T
     return noise / noise.std()
 
 # %% ../../nbs/sources/drawing.ipynb #550d9a11

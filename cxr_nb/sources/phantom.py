@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PLANTED', 'phantom_rows', 'read_phantom']
 
-# %% ../../nbs/sources/phantom.ipynb #f482f080
+# %% ../../nbs/sources/phantom.ipynb #afa943d3
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from ..core.files import atomic, vocabulary
 from ..core.progress import progress
 from ..core.settings import FIVE_OBSERVATIONS, Settings
 from ..data.schema import Source, study_table
+from ..data.threads import side_by_side
 
 _PHRASES = vocabulary("phantom.toml")
 
@@ -93,7 +94,7 @@ def _labels(study: dict, rng: np.random.Generator) -> dict[str, float]:
     risk = expit(-4.5 + 3.5 * has["Edema"] + 3 * has["Cardiomegaly"] + 2 * has["Pleural Effusion"])
     return {f"label:{name}": float(value) for name, value in (has | {"Heart Failure": rng.random() < risk}).items()}
 
-# %% ../../nbs/sources/phantom.ipynb #9237177b
+# %% ../../nbs/sources/phantom.ipynb #4e112aab
 def _images(study: dict, folder: Path, seed: list[int]) -> list[str]:
     rng = np.random.default_rng(seed)
     paths = [folder / f"{study['study_id']}-{slot}.png" for slot in (1, 2)]
@@ -110,18 +111,22 @@ def phantom_rows(size: int, seed: int, folder: Path | None = None) -> pd.DataFra
     rng, studies = np.random.default_rng(seed), list[dict]()
     while len(studies) < size:
         studies += _patient_studies(len(studies), rng)
-    for number, study in enumerate(progress(studies[:size], "drawing")):
+    for number, study in enumerate(studies := studies[:size]):
         text_rng = np.random.default_rng([seed, number, 0])
         study["indication"] = _indication(study, text_rng)
         study["findings"], study["impression"] = _report(study, text_rng)
-        study["images"] = _images(study, folder, [seed, number, 1]) if folder else []
+        study["images"] = []
         study |= _labels(study, np.random.default_rng([seed, number, 2]))
-    return pd.DataFrame(studies[:size]).drop(columns="truth")
+    if folder:
+        drawn = side_by_side(lambda number: _images(studies[number], folder, [seed, number, 1]), range(size))
+        for study, images in zip(studies, progress(drawn, "drawing", size), strict=True):
+            study["images"] = images
+    return pd.DataFrame(studies).drop(columns="truth")
 
 
-def read_phantom(study: Settings) -> Source:
+def read_phantom(settings: Settings) -> Source:
     """The synthetic study table. Another seed gives other patients."""
-    seed = study.data.phantom_seed
-    folder = study.run.work / "cache" / "phantom" / digest(seed, code_digest("sources.phantom"))
-    rows = phantom_rows(study.data.phantom_studies, seed, folder if study.fusion.enabled else None)
+    seed = settings.data.phantom_seed
+    folder = settings.run.work / "cache" / "phantom" / digest(seed, code_digest("sources.phantom"))
+    rows = phantom_rows(settings.data.phantom_studies, seed, folder if settings.fusion.enabled else None)
     return Source(study_table(rows.assign(**{key: f"{seed}" + rows[key] for key in ("study_id", "patient_id")})))
