@@ -54,10 +54,10 @@ def file_stamps(path: Path) -> list[tuple[str, int, int]]:
     found = [path] if path.is_file() else sorted(file for file in path.rglob("*") if file.is_file())
     return [(str(file.relative_to(path)), (stat := file.stat()).st_size, stat.st_mtime_ns) for file in found]
 
-# %% ../../nbs/core/cache.ipynb #03cad61c
+# %% ../../nbs/core/cache.ipynb #a3203cf7
 LIBRARIES = """
 numpy scipy pandas pyarrow scikit-learn iterative-stratification
-torch torchvision transformers tokenizers sentencepiece safetensors timm torchxrayvision scikit-image
+torch torchvision transformers tokenizers sentencepiece safetensors timm openvino torchxrayvision scikit-image
 pillow pydicom imagecodecs pylibjpeg pylibjpeg-openjpeg pylibjpeg-libjpeg python-gdcm
 snowballstemmer pystemmer beautifulsoup4 striprtf inscriptis py3langid
 python-calamine python-dateutil matplotlib seaborn

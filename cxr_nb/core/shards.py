@@ -5,14 +5,17 @@
 # %% auto #0
 __all__ = ['K', 'T', 'R', 'connect', 'Compute']
 
-# %% ../../nbs/core/shards.ipynb #12d2e0f6
+# %% ../../nbs/core/shards.ipynb #44c23cd5
+import pickle
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
+import cloudpickle
 from numpy.typing import NDArray
 
 from .cache import Arrays, batched, cached_rows, digest, is_whole, library_versions, save_arrays
@@ -29,10 +32,16 @@ K = TypeVar("K")
 T = TypeVar("T")
 R = TypeVar("R")
 
-# %% ../../nbs/core/shards.ipynb #ba9647c0
+# %% ../../nbs/core/shards.ipynb #dad961e3
+@cache
 def _package_digest() -> str:
     files = [*RESOURCES.parent.rglob("*.py"), *RESOURCES.rglob("*.toml")]
     return digest(sorted(file.read_text(encoding="utf-8") for file in files), library_versions())
+
+
+_OTHER_CODE = (
+    "cluster.scheduler: its workers have other versions of cxr-nb or its libraries. Start them from this environment."
+)
 
 
 def connect(cluster: Cluster) -> "Client":
@@ -48,14 +57,12 @@ def connect(cluster: Cluster) -> "Client":
         ) from error
     try:
         client.wait_for_workers(1, timeout=cluster.timeout)
-        if client.submit(_package_digest, pure=False).result() != _package_digest():
-            raise InputError(
-                "cluster.scheduler: its workers have other versions of cxr-nb or its libraries. "
-                "Start them from this environment."
-            )
     except TimeoutError as error:
         client.close()
         raise InputError("cluster.scheduler has no worker. Start one, or raise cluster.timeout.") from error
+    if any(found != _package_digest() for found in client.run(_package_digest, on_error="return").values()):
+        client.close()
+        raise InputError(_OTHER_CODE)
     return client
 
 # %% ../../nbs/core/shards.ipynb #7f70abd7
@@ -69,26 +76,33 @@ def _device_of_workers(cluster: Cluster, hardware: Hardware) -> Device:
 
 _UNLIKE = "cluster.scheduler: its workers would compute differently ({}). Set [hardware] to what all of them have."
 
-# %% ../../nbs/core/shards.ipynb #1888810d
+# %% ../../nbs/core/shards.ipynb #7040e58c
 _ONE_AT_A_TIME = Lock()
 
 
-def _on_worker(task: Callable[[], R], hardware: Hardware, key: str) -> R:
+def _on_worker(parcel: bytes, hardware: Hardware, key: str, code: str) -> Any:
     from distributed import get_worker
 
-    with _ONE_AT_A_TIME:
-        if (device := choose_device(hardware)).key != key:  # it joined late
+    if code != _package_digest():  # a worker may have joined after the checks above
+        raise InputError(_OTHER_CODE)
+    with _ONE_AT_A_TIME, using(device := choose_device(hardware), cores := get_worker().state.nthreads):
+        if device.key != key:
             raise InputError(_UNLIKE.format(f"{key} and {device.key}"))
-        with using(device, get_worker().state.nthreads):
-            return task()
+        function, shard = pickle.loads(parcel)
+        if torch := sys.modules.get("torch"):
+            torch.set_num_threads(cores)
+        return function(shard)
 
-# %% ../../nbs/core/shards.ipynb #78b97210
+# %% ../../nbs/core/shards.ipynb #ecba42b7
 def _on_cluster(compute: "Compute", function: Callable[[T], R], shards: Iterable[T]) -> Iterator[R]:
+    import dask
+
+    terms = compute.hardware, compute.device.key, _package_digest()
     with connect(compute.cluster) as client:
         running: deque = deque()
         for shard in shards:
-            task = partial(function, shard)  # where Dask does not search the shard for references to other tasks
-            running.append(client.submit(_on_worker, task, compute.hardware, compute.device.key, pure=False))
+            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+                running.append(client.submit(_on_worker, cloudpickle.dumps((function, shard)), *terms, pure=False))
             while len(running) > 2 * max(1, sum(client.nthreads().values())):
                 yield running.popleft().result()
         while running:

@@ -7,11 +7,12 @@ __all__ = ['DEVICE', 'P', 'R', 'device', 'on_gpu', 'mixed_precision', 'seeded', 
            'parameter_count', 'weights_of', 'load_weights', 'transformers_library', 'is_cxr_bert', 'load_tokenizer',
            'load_pretrained', 'tokenize', 'length_batches', 'padded', 'by_length']
 
-# %% ../../nbs/encoders/runtime.ipynb #5e171e94
+# %% ../../nbs/encoders/runtime.ipynb #ea53a445
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache, wraps
+from pathlib import Path
 from threading import Lock, RLock
 from types import ModuleType
 from typing import Any, ParamSpec, TypeVar
@@ -21,7 +22,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ..core.cache import Arrays
+from ..core.cache import Arrays, file_stamps
 from ..core.files import read_record
 from ..core.hardware import allotted_cores, current_device
 from ..core.hub import loading, locate
@@ -46,7 +47,7 @@ def mixed_precision() -> torch.autocast:
         torch.backends.cudnn.allow_tf32 = False  # or float32 convolutions would keep only ten bits
     return torch.autocast(device().type, torch.bfloat16, enabled=current_device().precision == "bfloat16")
 
-# %% ../../nbs/encoders/runtime.ipynb #3d775df0
+# %% ../../nbs/encoders/runtime.ipynb #441d443b
 _RANDOM_STATE = RLock()
 
 
@@ -59,15 +60,17 @@ def seeded(seed: int) -> Iterator[None]:
 
 def load_once(load: Callable[P, R]) -> Callable[P, R]:
     """Keep what `load` returns for each device and precision. Call it before handing work to other threads."""
-    loaded: dict[tuple, R] = {}
+    loaded: dict[tuple, tuple[list, R]] = {}
 
     @wraps(load)
     def kept(*args: P.args, **options: P.kwargs) -> R:
-        if (key := (current_device(), args, *options.items())) not in loaded:
+        key, names = (current_device(), args, *options.items()), [*args, *options.values()]
+        files = [file_stamps(Path(name)) for name in names if isinstance(name, str | Path) and Path(name).is_absolute()]
+        if key not in loaded or loaded[key][0] != files:  # a worker or a kernel may outlive a local model
             with seeded(0), torch.inference_mode(False):
-                if key not in loaded:
-                    loaded[key] = load(*args, **options)
-        return loaded[key]
+                if key not in loaded or loaded[key][0] != files:
+                    loaded[key] = files, load(*args, **options)
+        return loaded[key][1]
 
     return kept
 
