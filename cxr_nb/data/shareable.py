@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TEXT_COLUMNS', 'write_csv', 'unmarked', 'read_csv', 'to_latex', 'write_tables']
 
-# %% ../../nbs/data/shareable.ipynb #177f1e6b
+# %% ../../nbs/data/shareable.ipynb #3a06e029
 import re
 from pathlib import Path
 
@@ -14,7 +14,8 @@ import pandas as pd
 from ..core.files import write_text
 
 _FORMULA = r"^('*[=+\-@\t\r])"
-TEXT_COLUMNS = "label task condition a b group query endpoint family method phrase revision note lacks timing".split()
+TEXT_COLUMNS = """label task condition a b group query endpoint family method phrase revision note lacks timing
+title input inputs probe name metric""".split()
 
 # %% ../../nbs/data/shareable.ipynb #e3687251
 def _text_columns(table: pd.DataFrame) -> list[str]:

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['CODES', 'readable', 'across_columns', 'spread', 'why_no_interval', 'contrast_rows', 'published_fusion',
-           'published_cohort', 'published_pursuit', 'checklist']
+           'why_not_comparable', 'published_cohort', 'published_pursuit', 'checklist']
 
-# %% ../../nbs/report/layout.ipynb #626d8b9b
+# %% ../../nbs/report/layout.ipynb #00512d41
 import tomllib
 from itertools import product
 
@@ -16,7 +16,7 @@ from .results import Results, count_text, in_words, named, with_interval
 from ..core.files import RESOURCES, read_text
 from ..core.sharing import WITHHELD
 
-CODES = ("condition", "method", "metric", "endpoint", "a", "b", "missing", "text")
+CODES = ("metric", "endpoint", "text")
 
 
 def readable(table: pd.DataFrame) -> pd.DataFrame:
@@ -81,16 +81,23 @@ def _beside(rows: list[tuple[str, pd.Series | None, str]]) -> pd.DataFrame:
         columns=["result", "this run", "published"],
     )
 
-# %% ../../nbs/report/layout.ipynb #937bec98
+# %% ../../nbs/report/layout.ipynb #f3429cff
 def published_fusion(results: Results) -> pd.DataFrame:
     rows = []
     for endpoint, condition, metric, value in _published()["metrics"]:
         ours = results.row("metrics", endpoint=endpoint, condition=condition, metric=metric, label="macro")
-        rows.append((f"{named(condition)}, {named(metric)}, {named(endpoint)}", ours, value))
+        rows.append((f"{results.titles.model(condition)}, {named(metric)}, {named(endpoint)}", ours, value))
     for a, b, metric, value in _published()["contrasts"]:
         ours = results.row("contrasts", endpoint="u_ones", a=a, b=b, metric=metric)
-        rows.append((f"{named(a)} − {named(b)}, {named(metric)}", ours, value))
+        rows.append((f"{results.titles.model(a)} − {results.titles.model(b)}, {named(metric)}", ours, value))
     return _beside(rows)
+
+# %% ../../nbs/report/layout.ipynb #f36c3f8c
+def why_not_comparable(results: Results, protocol: str, data: str) -> str:
+    """The end of a title, or nothing if the run is a reproduction."""
+    if (results.settings["protocol"], results.settings["data"]["format"]) != (protocol, data):
+        return ", which is other data, so the two columns are not comparable"
+    return ". This run's stages were edited, so it is no reproduction" if results.edited else ""
 
 # %% ../../nbs/report/layout.ipynb #110d2b2d
 def published_cohort(results: Results) -> pd.DataFrame:
@@ -104,14 +111,14 @@ def published_cohort(results: Results) -> pd.DataFrame:
             rows.append((what, count_text(found[column].tolist()[0]), str(value)))
     return pd.DataFrame(rows, columns=["result", "this run", "published"])
 
-# %% ../../nbs/report/layout.ipynb #ee8c7d2c
+# %% ../../nbs/report/layout.ipynb #ee6e507c
 def published_pursuit(results: Results) -> pd.DataFrame:
     figures, rows = _published()["pursuit"], []
     tasks = figures.pop("tasks")
     for (position, names), method in product(enumerate(tasks), figures):
         for metric, value in zip(("ap", "f1"), figures[method][position], strict=True):
             ours = results.row("pursuit", task=names, method=method, metric=metric)
-            rows.append((f"{names[0]}, {named(method)}, {named(metric)}", ours, f"{value:.3f}"))
+            rows.append((f"{names[0]}, {results.titles.method(method)}, {named(metric)}", ours, f"{value:.3f}"))
     return _beside(rows)
 
 # %% ../../nbs/report/layout.ipynb #35b4495d

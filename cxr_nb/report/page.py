@@ -70,7 +70,7 @@ def show_title(results: Results) -> None:
     differs = not_shared_line(results.manifest) if audience == "author" else ""
     say(AUDIENCES.get(audience, ""), differs, style=f"audience {audience}")
 
-# %% ../../nbs/report/page.ipynb #3126aa48
+# %% ../../nbs/report/page.ipynb #890d94e2
 def _cell_html(text: str) -> str:
     if not text.lstrip("+−-<")[:1].isdigit() or len(text) > 40:
         return f"<td>{escape(text)}</td>"
@@ -78,12 +78,16 @@ def _cell_html(text: str) -> str:
     return f"<td><span>{value}</span> <span>({rest}</span></td>" if bracket else f"<td><span>{value}</span></td>"
 
 
+def _spaced(name: str) -> str:
+    return name.replace("_", " ") if re.fullmatch("[a-z0-9_]+", name) else name
+
+
 def _heading(name: str) -> str:
-    return HEADINGS.get(name, name[:1].upper() + name[1:].replace("_", " "))
+    return HEADINGS.get(name, name[:1].upper() + _spaced(name)[1:])
 
 
 def _in_words(table: pd.DataFrame) -> pd.DataFrame:
-    coded = {name: table[name].replace(VALUES[name]).str.replace("_", " ") for name in VALUES if name in table}
+    coded = {name: table[name].replace(VALUES[name]).map(_spaced) for name in VALUES if name in table}
     shares = [name for name in table.select_dtypes(float) if (table[name] % 1).any()]
     coded |= {name: table[name].map("{:z.3f}".format, na_action="ignore") for name in shares}
     return table.assign(**coded).drop(columns=[name for name in table if table[name].map(cell_text).eq("").all()])
@@ -104,7 +108,7 @@ def show_table(table: pd.DataFrame, title: str, folded: bool | None = None) -> N
     if len(table):
         _show(table_html(table, title, folded))
 
-# %% ../../nbs/report/page.ipynb #be54ac98
+# %% ../../nbs/report/page.ipynb #03132e95
 def terms_in(text: str) -> dict[str, dict[str, str]]:
     """Heading to term to definition, for the terms that `text` uses."""
     found: dict[str, dict[str, str]] = {}
@@ -115,8 +119,9 @@ def terms_in(text: str) -> dict[str, dict[str, str]]:
     return found
 
 
-def show_terms() -> None:
-    """Define the terms of all that has been shown."""
+def show_terms(level: str) -> None:
+    """Define the terms of all that has been shown. `level` is that of the intervals."""
     for heading, terms in terms_in(" ".join(SHOWN)).items():
         entries = "".join(f"<dt>{escape(term)}</dt><dd>{escape(text)}</dd>" for term, text in terms.items())
+        entries = entries.replace("{level}", level)
         display(HTML(f"<h3>{heading}</h3><dl>{entries}</dl>"))

@@ -6,19 +6,21 @@
 __all__ = ['OUR_WORDS', 'is_public', 'numbered', 'lettered', 'in_public_words', 'lettered_analyses', 'without_quotations',
            'model_names', 'shareable_settings']
 
-# %% ../../nbs/report/public_words.ipynb #c456964a
+# %% ../../nbs/report/public_words.ipynb #9f089ab0
 import re
 from collections import Counter
 from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 from string import ascii_uppercase
+from typing import Any
 
 import pandas as pd
 from pydantic import BaseModel
 
 from ..core.files import vocabulary
-from ..core.settings import Settings
+from ..core.own import OwnInput
+from ..core.settings import Models, Settings
 from ..core.sharing import WITHHELD, Sharing, Tables
 
 # %% ../../nbs/report/public_words.ipynb #cb556d4a
@@ -105,12 +107,13 @@ def lettered_analyses(rows: pd.DataFrame) -> dict[str, dict[str, str]]:
     }
     return {name: {value: f"{name} {_letters(at)}" for at, value in enumerate(own)} for name, own in theirs.items()}
 
-# %% ../../nbs/report/public_words.ipynb #a7890ef0
+# %% ../../nbs/report/public_words.ipynb #2ca18692
 _QUOTED = re.compile(r"""(?<!\w)(['"])((?:\\.|(?!\1).)*)\1(?!\w)""")
 
 
 def without_quotations(note: str, labels: Collection[str]) -> str:
-    return re.sub("…(, …)+", "…", _QUOTED.sub(lambda found: found[0] if found[2] in labels else "…", note))
+    note = _QUOTED.sub(lambda found: found[0] if found[2] in labels else "…", note)
+    return re.sub(r"…(, …)+|(?<!\S)(/|[A-Z]:\\)\S*\w", "…", note)
 
 # %% ../../nbs/report/public_words.ipynb #d77d806d
 def _public_setting(value: object, known: Collection[str], choices: str = "") -> object:
@@ -127,24 +130,42 @@ def _public_setting(value: object, known: Collection[str], choices: str = "") ->
         return f"({WITHHELD})"
     return value
 
-# %% ../../nbs/report/public_words.ipynb #446b88d0
-def model_names(study: Settings, strict: bool) -> dict[str, str]:
+# %% ../../nbs/report/public_words.ipynb #465ad5a9
+def _without_paths(value: object) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_paths(own) for name, own in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_without_paths, value))
+    if isinstance(value, str) and (Path(value).is_absolute() or ".py:" in value):
+        return Path(value).name
+    return "(a local path)" if isinstance(value, Path) else value
+
+
+def model_names(models: Models, inputs: dict[str, OwnInput], strict: bool) -> dict[str, str]:
     """What each role's model is called in a report."""
-    local = {role: Path(name).name for role, name in study.models if Path(name).is_absolute()}
-    return dict(study.models) | (dict.fromkeys(local, "a local model") if strict else local)
+    names = dict(models) | {f"inputs.{name}": own.encoder for name, own in inputs.items() if own.encoder}
+    local = [role for role, name in names.items() if Path(name).is_absolute()]
+    return _without_paths(names) | dict.fromkeys(local if strict else (), "a local model")
 
+# %% ../../nbs/report/public_words.ipynb #ff6afd00
+def _chosen_names(settings: Settings) -> set[str]:
+    named = [*settings.inputs.items(), *settings.conditions.items()]
+    words = [word for name, own in named for word in (name, own.title) if word]
+    words += [name for own in settings.conditions.values() for name in own.inputs]
+    words += [name for pair in settings.contrasts.primary for name in pair]
+    words += [settings.data.format] * settings.data.format.isidentifier()
+    return {settings.name, settings.hardware.device, *settings.labels.targets, *settings.tasks, *words}
 
-def shareable_settings(study: Settings, strict: bool = True, letters: dict | None = None) -> dict:
-    settings = study.model_dump(mode="json", exclude={"run", "cluster"})
-    for name in ("data", "pursuit", "review"):
-        settings[name] |= {key: "(a local path)" for key, value in getattr(study, name) if isinstance(value, Path)}
+# %% ../../nbs/report/public_words.ipynb #778fb8c8
+def shareable_settings(settings: Settings, strict: bool = True, letters: dict | None = None) -> dict:
+    shown = _without_paths(settings.model_dump(exclude={"run", "cluster"}))
     if strict:
-        known = {study.name, *study.labels.targets, *study.tasks}
-        settings = {name: _public_setting(getattr(study, name), known, repr(study.protocol)) for name in settings}
+        known = _chosen_names(settings)
+        shown = {name: _public_setting(getattr(settings, name), known, repr(settings.protocol)) for name in shown}
         sites = {site.casefold(): letter for (variable, site), letter in (letters or {}).items() if variable == "site"}
         for key in ("test_sites", "validation_sites"):
-            settings["split"][key] = [sites.get(site.casefold(), "other") for site in getattr(study.split, key)]
-        settings["data"]["phantom_studies"] = None  # it is the first line of the flow
+            shown["split"][key] = [sites.get(site.casefold(), "other") for site in getattr(settings.split, key)]
+        shown["data"]["phantom_studies"] = None  # it is the first line of the flow
     for key in ("exclude_patients", "sheet", "source", "columns"):
-        del settings["data"][key]
-    return settings | {"models": model_names(study, strict)}
+        del shown["data"][key]
+    return shown | {"models": model_names(settings.models, {}, strict)}

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['publish_statistics']
 
-# %% ../../nbs/report/standalone.ipynb #09307217
+# %% ../../nbs/report/standalone.ipynb #e42d0c18
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,7 +26,7 @@ def publish_statistics(tables: dict[str, pd.DataFrame], out: Path, settings: dic
         for number, (_, rows) in enumerate(macro.groupby("endpoint", sort=False), 1):
             figure = condition_forest(rows, "mean " * (metrics["label"].nunique() > 2))
             if macro["endpoint"].nunique() > 1:
-                figure.suptitle(rows["endpoint"].iloc[0])
-            save_figure(figure, Path(name, "figures"), "conditions" + f"_{number}" * (number > 1), synthetic=False)
+                figure.suptitle(rows["endpoint"].iloc[0], parse_math=False)
+            save_figure(figure, Path(name, "figures"), "conditions" + f"_{number}" * (number > 1))
         write_manifest(Path(name), "stats", settings=settings)
         publish(Path(name), out)

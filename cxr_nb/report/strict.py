@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['strict_tables']
 
-# %% ../../nbs/report/strict.ipynb #2586bd0a
+# %% ../../nbs/report/strict.ipynb #d8bff881
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,8 +22,9 @@ from cxr_nb.report.small_counts import (
     written,
 )
 from cxr_nb.report.small_rates import (
+    Adjust,
     Allowed,
-    Key,
+    Tested,
     allowed_kinds,
     refused_metrics,
     rounded,
@@ -31,7 +33,7 @@ from cxr_nb.report.small_rates import (
     withheld,
     without_telling_intervals,
 )
-from .small_steps import CURVES, KEY, coarser
+from .small_steps import CURVES, coarser
 
 from ..core.sharing import HIDDEN, Sharing, Tables, is_small
 
@@ -80,19 +82,25 @@ def _refused(name: str, tables: Tables, marks: Tables, sharing: Sharing) -> pd.S
         refused |= (table["measure"] != "SMD") | marked_rows(marks.get("flow", pd.DataFrame())).any()
     return refused
 
-# %% ../../nbs/report/strict.ipynb #038ce553
-def _with_rates(
-    name: str, table: pd.DataFrame, refused: pd.Series, sharing: Sharing, allowed: Allowed, digits: int
-) -> pd.DataFrame:
+# %% ../../nbs/report/strict.ipynb #4cebb409
+class _Rules(NamedTuple):
+    allowed: Allowed
+    digits: int
+    shared_like: dict[str, str]
+    adjust: Adjust
+
+
+def _with_rates(name: str, table: pd.DataFrame, refused: pd.Series, sharing: Sharing, rules: _Rules) -> pd.DataFrame:
+    allowed, digits, shared_like, adjust = rules
     rates, kinds, exact = sharing.among("rates", table), row_kinds(table, allowed), pd.Series(False, table.index)
     if kinds is not None and name not in ("subgroups", "review", "external"):
         exact = kinds.map(lambda own: "exact" in own).astype(bool)
     if kinds is not None and "metric" in table:
-        refused = refused | refused_metrics(name, table, kinds, allowed)
+        refused = refused | refused_metrics(name, table, kinds, allowed, shared_like)
         table = without_telling_intervals(table, ~exact)
     places = np.where(table.get("fewest", np.inf) < 23, 2, 3 if kinds is None else digits)
     places = np.where(table.get("metric", pd.Series("", table.index)).str.startswith("queries"), 1, places)
-    table = withheld(table, rates, refused).join(pd.Series(places, table.index, name="places"))
+    table = withheld(table, rates, refused, adjust).join(pd.Series(places, table.index, name="places"))
     for column in set(rates) - {"learning_rate"} if name != "curves" else ():
         is_p = column in ("p", "p_adjusted")
         table[column] = rounded_p(table[column]) if is_p else rounded(table[column], table["places"].to_numpy())
@@ -117,14 +125,12 @@ def _with_rare_named(tables: Tables, allowed: Allowed) -> Tables:
         )
     return tables
 
-# %% ../../nbs/report/strict.ipynb #1a8e3f69
-def _allowed(tables: Tables, predictions: list[pd.DataFrame]) -> tuple[Allowed, dict[Key, pd.DataFrame]]:
+# %% ../../nbs/report/strict.ipynb #34fccd90
+def _allowed(tables: Tables, predictions: list[pd.DataFrame]) -> tuple[Allowed, Tested]:
     """What each model allows, and its test rows."""
     splits, counts = split_sizes(tables), tables.get("label_counts", pd.DataFrame(columns=["split"]))
     totals = [*splits["studies"].filter(["test"]), splits["studies"].sum()]
-    allowed = allowed_kinds(predictions, totals, counts[counts["split"] == "test"], is_tiny(splits))
-    tested = [table[table["split"] == "test"] for table in predictions if len(table)]
-    return allowed, {key: rows for table in tested for key, rows in table.groupby(KEY)}
+    return allowed_kinds(predictions, totals, counts[counts["split"] == "test"], is_tiny(splits))
 
 
 def _marked(
@@ -141,9 +147,13 @@ def _marked(
     rewritten = notes.assign(note=with_marked_numbers(sentences, marks["numbers"]["count"]))
     return tables | ({"notes": rewritten} if "notes" in tables else {}), marks
 
-# %% ../../nbs/report/strict.ipynb #5cef43f5
+# %% ../../nbs/report/strict.ipynb #69728df5
 def strict_tables(
-    tables: Tables, sharing: dict[str, Sharing], predictions: list[pd.DataFrame], labels: Collection[str] = ()
+    tables: Tables,
+    sharing: dict[str, Sharing],
+    predictions: list[pd.DataFrame],
+    labels: Collection[str] = (),
+    adjust: Adjust = None,
 ) -> tuple[Tables, pd.DataFrame]:
     """The tables as they may be shared, and the key to their letters and numbers."""
     tables = {name: sharing[name].declared(table.reset_index(drop=True)) for name, table in tables.items()}
@@ -154,9 +164,11 @@ def strict_tables(
     numbers, letters = numbered(tables, sharing, labels), lettered(tables, sharing)
     tables, marks = _marked(tables, sharing, allowed, labels)
     digits, shared = 3 if min(map(len, tested.values()), default=100) >= 100 else 2, Tables()
+    measures = tables.get("measures", pd.DataFrame()).to_dict("records")
+    rules = _Rules(allowed, digits, {row["name"]: row["shared_like"] for row in measures if row["own"]}, adjust)
     for name, table in tables.items():
         own = sharing[name]
-        table = _with_rates(name, written(table, marks[name]), _refused(name, tables, marks, own), own, allowed, digits)
+        table = _with_rates(name, written(table, marks[name]), _refused(name, tables, marks, own), own, rules)
         table = in_public_words(table, own, numbers, letters).drop(columns=own.among("rests_on", table))
         shared |= {name: table} if len(table) or name in ("metrics", "contrasts") else {}
     key = [("phrase", number, phrase) for phrase, number in numbers.items()]
