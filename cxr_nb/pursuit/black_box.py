@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['ROLE', 'shuffled_batches', 'Classifier', 'tuned_scores']
 
-# %% ../../nbs/pursuit/black_box.ipynb #f70950f0
+# %% ../../nbs/pursuit/black_box.ipynb #1a7b638f
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import torch
-from ..encoders.runtime import DEVICE, by_length, load_tokenizer, mixed_precision, padded, seeded
+from ..encoders.runtime import device, by_length, load_tokenizer, mixed_precision, padded, seeded, tokenize
 from ..encoders.texts import load_backbone, mean_of_tokens
 from numpy.typing import NDArray
 from scipy.special import expit
@@ -32,12 +32,12 @@ def shuffled_batches(lengths: Sequence[int], size: int) -> list[list[int]]:
     batches = [pool[start : start + size] for pool in pools for start in range(0, len(pool), size)]
     return [batches[position] for position in torch.randperm(len(batches)).tolist()]
 
-# %% ../../nbs/pursuit/black_box.ipynb #c0aeb08f
+# %% ../../nbs/pursuit/black_box.ipynb #d0bb063b
 class Classifier(nn.Module):
     def __init__(self, name: str, tasks: int) -> None:
         super().__init__()
         self.backbone, self.tokenizer = load_backbone(ROLE, name), load_tokenizer(ROLE, name)
-        self.head = nn.Linear(self.backbone.config.hidden_size, tasks, device=DEVICE)
+        self.head = nn.Linear(self.backbone.config.hidden_size, tasks, device=device())
 
     def forward(self, batch: dict[str, Tensor]) -> Tensor:
         return self.head(mean_of_tokens(self.backbone, batch)).float()
@@ -48,10 +48,10 @@ def _schedule(network: Classifier, rate: float, steps: int) -> LambdaLR:
     optimiser.add_param_group({"params": network.head.parameters(), "lr": 30 * rate})
     return LambdaLR(optimiser, lambda step: min(10 * (step + 1), (steps - step) / 0.9) / steps)
 
-# %% ../../nbs/pursuit/black_box.ipynb #a53beed8
+# %% ../../nbs/pursuit/black_box.ipynb #dfd25f46
 def _epochs(network: Classifier, encoded: Mapping[str, list], labels: NDArray, settings: Tuning) -> Iterator[None]:
     """Tune on tokenised reports, pausing after each epoch."""
-    truth = torch.tensor(labels, dtype=torch.float32, device=DEVICE)
+    truth = torch.tensor(labels, dtype=torch.float32, device=device())
     weights = ((truth == 0).sum(dim=0) / (truth == 1).sum(dim=0)).sqrt()
     loss_of = nn.BCEWithLogitsLoss(reduction="none", pos_weight=weights)
     schedule = _schedule(network, settings.learning_rate, settings.epochs * math.ceil(len(truth) / settings.batch_size))
@@ -68,7 +68,7 @@ def _epochs(network: Classifier, encoded: Mapping[str, list], labels: NDArray, s
         network.eval()
         yield
 
-# %% ../../nbs/pursuit/black_box.ipynb #1596d55f
+# %% ../../nbs/pursuit/black_box.ipynb #fc249b16
 def tuned_scores(job: tuple[str, list[str], NDArray, NDArray, Tuning, int]) -> Arrays:
     """`scores`, reports by tasks, for the validation and test reports. The labels of test reports may be NaN."""
     name, texts, labels, split, settings, max_tokens = job
@@ -76,7 +76,7 @@ def tuned_scores(job: tuple[str, list[str], NDArray, NDArray, Tuning, int]) -> A
     scores, best = np.full(labels.shape, np.nan), np.full(labels.shape[1], -1.0)
     with seeded(0):
         network = Classifier(name, labels.shape[1])
-        encoded = network.tokenizer([texts[row] for row in train], truncation=True, max_length=max_tokens)
+        encoded = tokenize(network.tokenizer, [texts[row] for row in train], max_tokens)
         for _ in _epochs(network, encoded, labels[train], settings):
             now = expit(by_length(network, network.tokenizer, [texts[row] for row in scored], max_tokens))
             for task, column in enumerate(labels[scored].T):

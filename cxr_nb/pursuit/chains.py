@@ -5,24 +5,25 @@
 # %% auto #0
 __all__ = ['Chains', 'Histories', 'run_chains', 'chains_of', 'posterior_with_all']
 
-# %% ../../nbs/pursuit/chains.ipynb #cb15a796
+# %% ../../nbs/pursuit/chains.ipynb #989b7ec1
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .networks import Pursuer
-from .stopping import NEVER, Rule
+from .method import Rule
 
 
 @dataclass
 class Chains:
-    """Reports by steps: the query asked and the posterior after it; -1 and NaN once a chain has stopped."""
+    """Reports by steps: the query, its answer, and the posterior after it; -1, 0 and NaN once a chain has stopped."""
 
     asked: NDArray[np.int64]
+    told: NDArray[np.int8]
     posterior: NDArray[np.float64]
     decided: NDArray[np.bool_]
     positive: NDArray[np.bool_]  # the decision; False for an undecided chain
@@ -55,37 +56,49 @@ class Histories:
         kept, self.of = np.unique(self.of[going], return_inverse=True)
         self.live, self.shown, self.mask = self.live[going], self.shown[kept], self.mask[kept]
 
-# %% ../../nbs/pursuit/chains.ipynb #b7691884
+# %% ../../nbs/pursuit/chains.ipynb #14d7d138
+def _look(pursuer: Any, now: Histories, rule: Rule | None) -> tuple[Tensor, Tensor, Tensor]:
+    """Each history's posterior, whether it goes on, and with which query."""
+    posterior = pursuer.log_odds(now.shown, now.mask).double().sigmoid()
+    if rule is None:
+        return posterior, torch.ones_like(posterior).bool(), pursuer.scores(now.shown, now.mask).argmax(dim=1)
+    parts = zip(now.shown.split(128), now.mask.split(128), posterior.split(128), strict=True)
+    going, scores = map(torch.cat, zip(*(rule.going_on(pursuer, *part) for part in parts), strict=True))
+    return posterior, going, scores.argmax(dim=1)
+
+# %% ../../nbs/pursuit/chains.ipynb #601448b9
 @torch.no_grad()
 def run_chains(
-    pursuer: Pursuer, answer: Callable[[NDArray, NDArray], NDArray], shape: tuple[int, int], budget: int, rule: Rule
+    pursuer: Any, answer: Callable[[NDArray, NDArray], NDArray], shape: tuple[int, int], budget: int, rule: Rule | None
 ) -> Chains:
     """Chains for `shape[0]` reports over `shape[1]` queries. `answer(reports, queries)` gives one answer per report."""
     size, now = (shape[0], min(budget, shape[1])), Histories(*shape, next(pursuer.parameters()).device)
-    chains = Chains(np.full(size, -1), np.full(size, np.nan), np.ones(shape[0], bool), np.zeros(shape[0], bool))
-    scores = pursuer.scores(now.shown, now.mask)
+    decided, positive = np.ones(shape[0], bool), np.zeros(shape[0], bool)
+    chains = Chains(np.full(size, -1), np.zeros(size, np.int8), np.full(size, np.nan), decided, positive)
+    following = pursuer.scores(now.shown, now.mask).argmax(dim=1)
     for step in range(size[1]):
-        following = scores.argmax(dim=1)
         chains.asked[now.live, step] = asked = following.cpu().numpy()[now.of]
-        now.branch(following, answer(now.live, asked))
-        posterior = pursuer.log_odds(now.shown, now.mask).double().sigmoid()
+        chains.told[now.live, step] = told = answer(now.live, asked)
+        now.branch(following, told)
+        posterior, going, following = _look(pursuer, now, rule)
         chains.posterior[now.live, step] = posterior.cpu().numpy()[now.of]
-        going, scores = rule.going_on(pursuer, now.shown, now.mask, posterior)
         now.keep(going.cpu().numpy()[now.of])
+        following = following[going]
         if not len(now.live):
             break
-    chains.decided[now.live] = False
-    chains.positive = chains.decided & rule.is_positive(chains.last)
+    decided[now.live] = False
+    if rule:
+        chains.positive = decided & rule.is_positive(chains.last)
     return chains
 
-# %% ../../nbs/pursuit/chains.ipynb #4a0d3ed6
-def chains_of(pursuer: Pursuer, answers: NDArray, budget: int, rule: Rule = NEVER) -> Chains:
+# %% ../../nbs/pursuit/chains.ipynb #8a837b6f
+def chains_of(pursuer: Any, answers: NDArray, budget: int, rule: Rule | None = None) -> Chains:
     """Chains for the rows of an answer matrix."""
     return run_chains(pursuer, lambda rows, queries: answers[rows, queries], answers.shape, budget, rule)
 
 
 @torch.no_grad()
-def posterior_with_all(pursuer: Pursuer, answers: NDArray) -> NDArray[np.float64]:
+def posterior_with_all(pursuer: Any, answers: NDArray) -> NDArray[np.float64]:
     """The classifier's posterior when every query is answered."""
     parts = torch.tensor(answers, device=next(pursuer.parameters()).device).split(4096)
     log_odds = torch.cat([pursuer.log_odds(part.float(), torch.ones_like(part).float()) for part in parts])

@@ -5,20 +5,16 @@
 # %% auto #0
 __all__ = ['coded_queries', 'accuracy', 'answer_accuracy']
 
-# %% ../../nbs/pursuit/checking.ipynb #b6bfd484
-from functools import partial
-
+# %% ../../nbs/pursuit/checking.ipynb #0aed3f2c
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..core.cache import code_digest, digest
-from ..core.hub import revision
-from ..core.settings import Settings
+from ..core.settings import Pursuit
 from ..core.shards import Compute
 from .answers import query_statement
-from .baselines import Reports
-from .judges import NO, UNKNOWN, YES, hypothesis, option_probabilities
+from .fitting import Reports
+from .judges import NO, UNKNOWN, YES, hypothesis, judged_options
 from ..text.statements import roots
 
 
@@ -53,26 +49,29 @@ def accuracy(answers: NDArray, coded: NDArray) -> dict[str, float]:
         "accuracy_on_no": 1 - coded[no].mean() if no.any() else np.nan,
     }
 
-# %% ../../nbs/pursuit/checking.ipynb #6e568bee
-def _as_published(sample: pd.DataFrame, texts: list[str], study: Settings, compute: Compute) -> pd.DataFrame:
-    name, prompt = study.models.published_answerer, str(study.pursuit.prompt)
+# %% ../../nbs/pursuit/checking.ipynb #1d3f417b
+def _as_published(sample: pd.DataFrame, texts: list[str], name: str, prompt: str, compute: Compute) -> pd.DataFrame:
     pairs = [(texts[row], hypothesis(query, prompt)) for row, query in zip(sample["row"], sample["query"], strict=True)]
-    key = digest(revision("published_answerer", name), prompt, code_digest("pursuit.judges"))
-    judge = partial(option_probabilities, "published_answerer", name, prompt=prompt)
-    return sample.assign(answer=compute.rows("answering as published", key, judge, pairs, 16).argmax(axis=1) - 1)
+    return sample.assign(answer=judged_options("published_answerer", name, pairs, prompt, compute).argmax(axis=1) - 1)
 
-# %% ../../nbs/pursuit/checking.ipynb #e6fb49f9
+# %% ../../nbs/pursuit/checking.ipynb #15d73f84
 def answer_accuracy(
-    reports: Reports, queries: list[str], given: pd.DataFrame, study: Settings, compute: Compute
+    reports: Reports,
+    queries: list[str],
+    studies: pd.DataFrame,
+    settings: Pursuit,
+    published_answerer: str,
+    compute: Compute,
 ) -> pd.DataFrame:
     """A row per answerer and coded query on the test reports, and their totals."""
+    given = studies.filter(regex="^label:").rename(columns=lambda name: name.removeprefix("label:"))
     if (pairs := _coded_pairs(reports, queries, given)).empty:
         return pd.DataFrame()
     measured, rows = {("answerer", "all test reports"): pairs}, []
-    if each := study.pursuit.answer_sample // (2 * pairs["column"].nunique()):
+    if each := settings.answer_sample // (2 * pairs["column"].nunique()):
         sample = pairs.iloc[np.random.default_rng(0).permutation(len(pairs))].groupby(["column", "coded"]).head(each)
         measured["answerer", "balanced sample"] = sample
-        published = _as_published(sample, reports.texts, study, compute)
+        published = _as_published(sample, reports.texts, published_answerer, str(settings.prompt), compute)
         measured["published_answerer", "balanced sample"] = published
     for (role, which), table in measured.items():
         for query, own in [("all", table), *table.groupby("query")]:

@@ -34,10 +34,10 @@ def questions_by_confidence(posteriors: NDArray, prior: float) -> pd.DataFrame:
     questions = [(confidence >= level).argmax(axis=1).mean() + 1 for level in CONFIDENCES]
     return pd.DataFrame({"confidence": CONFIDENCES, "questions": questions})
 
-# %% ../../nbs/pursuit/curves.ipynb #d43c7dae
-def example_chains(chains: Chains, answers: NDArray, labels: NDArray, queries: list[str]) -> pd.DataFrame:
+# %% ../../nbs/pursuit/curves.ipynb #56a45254
+def example_chains(chains: Chains, labels: NDArray, queries: list[str]) -> pd.DataFrame:
     rows = [
-        (name, step + 1, queries[query], ANSWER_WORDS[int(answers[row, query])], chains.posterior[row, step])
+        (name, step + 1, queries[query], ANSWER_WORDS[int(chains.told[row, step])], chains.posterior[row, step])
         for name, value in (("positive", 1), ("negative", 0))
         for row in np.flatnonzero(labels == value)[:1]
         for step, query in enumerate(chains.asked[row, : chains.lengths[row]])

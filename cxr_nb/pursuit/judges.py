@@ -4,25 +4,35 @@
 
 # %% auto #0
 __all__ = ['YES', 'UNKNOWN', 'NO', 'ANSWER_WORDS', 'RULES', 'PROMPTS', 'is_generative', 'load_judge', 'classified', 'hypothesis',
-           'option_probabilities']
+           'option_probabilities', 'judged_options']
 
-# %% ../../nbs/pursuit/judges.ipynb #3c1e2ccb
+# %% ../../nbs/pursuit/judges.ipynb #7cbc4235
 import json
-from functools import cache
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
-from ..encoders.runtime import DEVICE, by_length, load_pretrained, load_tokenizer, transformers_library
+from cxr_nb.encoders.runtime import (
+    device,
+    by_length,
+    load_once,
+    load_pretrained,
+    load_tokenizer,
+    tokenize,
+    transformers_library,
+)
 from numpy.typing import NDArray
 
-from ..core.hub import loading, locate
+from ..core.cache import code_digest, digest
+from ..core.hub import loading, locate, revision
+from ..core.shards import Compute
 
 YES, UNKNOWN, NO = 1, 0, -1
 ANSWER_WORDS = {YES: "yes", UNKNOWN: "unknown", NO: "no"}
 RULES = "rules"  # the answerer that needs no model
 
-# %% ../../nbs/pursuit/judges.ipynb #d7208ffd
+# %% ../../nbs/pursuit/judges.ipynb #1264dd65
 def is_generative(role: str, name: str) -> bool:
     if name == RULES:
         return False
@@ -31,7 +41,7 @@ def is_generative(role: str, name: str) -> bool:
     return any(kind.endswith("ForConditionalGeneration") for kind in kinds)
 
 
-@cache
+@load_once
 def load_judge(role: str, name: str) -> Any:
     library, generative = transformers_library(), is_generative(role, name)
     network = load_pretrained(
@@ -72,24 +82,33 @@ PROMPTS = {  # each with its options for the answers -1, 0 and +1
 def hypothesis(query: str, prompt: str = "flan") -> str:
     return query if prompt == "published" else f"There is {query}."
 
-# %% ../../nbs/pursuit/judges.ipynb #17e9bfae
+# %% ../../nbs/pursuit/judges.ipynb #060aa25c
 def _prompts(tokenizer: Any, template: str, pairs: list[tuple[str, str]]) -> list[str]:
-    cut = tokenizer([premise for premise, _ in pairs], truncation=True, max_length=420, return_offsets_mapping=True)
+    cut = tokenize(tokenizer, [premise for premise, _ in pairs], 420, return_offsets_mapping=True)
     ends = [max(end for _, end in spans) for spans in cut["offset_mapping"]]
     return [template.format(premise[:end], claim) for (premise, claim), end in zip(pairs, ends, strict=True)]
 
-# %% ../../nbs/pursuit/judges.ipynb #c4143d82
+# %% ../../nbs/pursuit/judges.ipynb #8b2a9fb2
 def option_probabilities(role: str, name: str, pairs: list[tuple[str, str]], prompt: str = "flan") -> NDArray:
     """For each premise and hypothesis, the probabilities of no, unknown and yes."""
     network, tokenizer = load_judge(role, name), load_tokenizer(role, name)
     template, options = PROMPTS[prompt]
-    firsts = [tokenizer(option, add_special_tokens=False)["input_ids"][0] for option in options]
+    firsts = [tokenize(tokenizer, option, add_special_tokens=False)["input_ids"][0] for option in options]
     with loading(role, name):
         if len(set(firsts)) < len(options):
             raise ValueError("its tokenizer starts two of the options with the same token")
 
     def scored(batch: dict[str, torch.Tensor]) -> torch.Tensor:
-        start = torch.full((len(batch["input_ids"]), 1), network.config.decoder_start_token_id, device=DEVICE)
+        start = torch.full((len(batch["input_ids"]), 1), network.config.decoder_start_token_id, device=device())
         return network(**batch, decoder_input_ids=start, use_cache=False).logits[:, 0, firsts].float().softmax(dim=1)
 
     return by_length(scored, tokenizer, _prompts(tokenizer, template, pairs), 512)
+
+# %% ../../nbs/pursuit/judges.ipynb #c000dcf3
+def judged_options(role: str, name: str, pairs: list[tuple[str, str]], prompt: str, compute: Compute | None) -> NDArray:
+    """The same, with each distinct pair judged once and cached, if there is a place to `compute`."""
+    judge = partial(option_probabilities, role, name, prompt=prompt)
+    if compute is None:
+        return judge(pairs)
+    key = digest(revision(role, name), prompt, code_digest("pursuit.judges"))
+    return compute.rows(f"asking the {role.replace('_', ' ')} model", key, judge, pairs, 64)

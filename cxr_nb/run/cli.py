@@ -79,12 +79,11 @@ def _stats(given: argparse.Namespace) -> None:
     print(*metrics.attrs["remarks"], sep="\n")
     print(f"Tables and the forest plot: {given.out}")
 
-# %% ../../nbs/run/cli.ipynb #59034fa8
+# %% ../../nbs/run/cli.ipynb #a74a5372
 def _explain(given: argparse.Namespace) -> None:
-    from cxr_nb.core.files import read_text
-    from cxr_nb.run.explain import explain
+    from cxr_nb.run.explain import explain_command
 
-    print(explain(given.study, given.task, read_text(given.file) if given.file else given.text, work=given.work))
+    print(explain_command(given.study, given.task, given.text, given.file, given.table, given.out, given.work))
 
 
 def _predict(given: argparse.Namespace) -> None:
@@ -127,13 +126,13 @@ def _lab(given: argparse.Namespace) -> None:
             signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches JupyterLab too, which asks before it stops
             signal.signal(signal.SIGTERM, lambda *_: server.terminate())
 
-# %% ../../nbs/run/cli.ipynb #f1fd3730
+# %% ../../nbs/run/cli.ipynb #5978eed2
 COMMANDS = {
     "run": (_run, "run a study and write its report"),
     "init": (_init, "write a study file for a table or a data set's folder"),
     "label": (_label, "write each report's sections, labels and evidence, with no training"),
     "stats": (_stats, "intervals and contrasts for anyone's predictions"),
-    "explain": (_explain, "the chain of questions for one report"),
+    "explain": (_explain, "the chain of questions for one report, or for a table of them"),
     "predict": (_predict, "a finished run's models on another cohort"),
     "notebooks": (_notebooks, "copy the stage notebooks out for editing"),
     "lab": (_lab, "open JupyterLab on a study's private notebooks"),
@@ -162,7 +161,7 @@ def _add_stats_options(stats: argparse.ArgumentParser) -> None:
     stats.add_argument("--public", action="store_true", help="the data is public: withhold no small count")
     stats.add_argument("--work", type=Path, metavar="DIR", help="the private folder (default: work/stats-<out>)")
 
-# %% ../../nbs/run/cli.ipynb #0be60002
+# %% ../../nbs/run/cli.ipynb #ab4c882a
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("cxr-nb", description="Chest radiograph studies. For research, not patient care.")
     parser.add_argument("--version", action="version", version=__version__)
@@ -178,10 +177,12 @@ def _parser() -> argparse.ArgumentParser:
     sub["label"].add_argument("source", metavar="TABLE_OR_STUDY", help="a table of reports, or a study file")
     sub["label"].add_argument("--out", type=Path, required=True, metavar="FILE.csv", help="a row per study")
     sub["label"].add_argument("--labeler", choices=["rules", "chexbert"], help="default: labels.source, else rules")
-    sub["explain"].add_argument("--task", required=True, metavar="NAME", help="one of the run's tasks")
+    sub["explain"].add_argument("--task", metavar="NAME", help="one of the run's tasks (default: all)")
     report = sub["explain"].add_mutually_exclusive_group(required=True)
     report.add_argument("--text", help="the report")
-    report.add_argument("--file", type=Path, help="a text file with the report")
+    report.add_argument("--file", type=Path, help="a text file with the report, or a table of reports")
+    report.add_argument("--table", metavar="TABLE_OR_STUDY", help="a table of reports, or a study file")
+    sub["explain"].add_argument("--out", type=Path, metavar="FILE.csv", help="a row per question; a table needs it")
     sub["predict"].add_argument("--data", required=True, metavar="OTHER_STUDY", help="the other cohort's study file")
     sub["notebooks"].add_argument("folder", type=Path)
     sub["lab"].add_argument("jupyter", nargs="*", help="options for JupyterLab, after --")
