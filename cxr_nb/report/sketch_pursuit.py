@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['draw_facts', 'draw_chains']
 
-# %% ../../nbs/report/sketch_pursuit.ipynb #00d27a10
+# %% ../../nbs/report/sketch_pursuit.ipynb #435d225b
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -15,10 +15,9 @@ from numpy.typing import NDArray
 
 from ..pursuit.chains import Chains
 from ..pursuit.judges import ANSWER_WORDS
-from .canvas import COLOURS, GREY, GUIDE, canvas, styled
+from .canvas import COLOURS, GREY, GUIDE, canvas
 
-# %% ../../nbs/report/sketch_pursuit.ipynb #560baafa
-@styled
+# %% ../../nbs/report/sketch_pursuit.ipynb #346e2836
 def draw_facts(facts: Sequence[str], vectors: NDArray, chosen: list[int]) -> Figure:
     unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
     cosines = unit @ unit[chosen].T
@@ -50,8 +49,7 @@ def _draw_chain(axis: Axes, chains: Chains, row: int, queries: Sequence[str], pr
     for label, shade in zip(axis.get_yticklabels(), shades, strict=True):
         label.set_color(shade)
 
-# %% ../../nbs/report/sketch_pursuit.ipynb #a807ca98
-@styled
+# %% ../../nbs/report/sketch_pursuit.ipynb #7d93f5d3
 def draw_chains(
     walked: Mapping[str, Chains],
     marks: Mapping[str, list],
