@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SMALL', 'SHELF_BYTES', 'MAX_BYTES', 'Keeper', 'keeper', 'take_kept']
 
-# %% ../../nbs/encoders/framing.ipynb #2cbfb722
+# %% ../../nbs/encoders/framing.ipynb #5d3efbda
 import shutil
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -29,7 +29,7 @@ from ..core.own import OwnInput
 from ..core.settings import DENSENET
 from ..data.images import published_crop
 
-SMALL = 400 * 400  # a picture of fewer pixels is quicker to decode again than to keep
+SMALL = 400  # a picture with no more pixels across is quicker to decode again than to keep
 SHELF_BYTES = 16_000_000  # of inputs in one file, and so in memory
 MAX_BYTES = 16_000_000_000  # on disk, which holds DenseNet's inputs for over 300,000 images
 
@@ -46,7 +46,7 @@ def _framing(name: str) -> Callable[[Image.Image], NDArray]:
 
     return load_image_encoder(name, True).frame
 
-# %% ../../nbs/encoders/framing.ipynb #b6fef8fa
+# %% ../../nbs/encoders/framing.ipynb #6018a91c
 class Keeper:
     """Stores the inputs of the encoders `names` for each picture that it is given, until it is closed."""
 
@@ -76,7 +76,7 @@ class Keeper:
 
     def keep(self, content: str, image: Image.Image) -> None:
         with self.lock:
-            framings = self.framings if image.width * image.height > SMALL and self.room > 0 else {}
+            framings = self.framings if min(image.size) > SMALL and self.room > 0 else {}
         for folder, frame in framings.items():
             framed = np.ascontiguousarray(frame(image))
             with self.lock:
