@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['UNASKED', 'usual_role', 'backs', 'headers_in', 'mapped_columns']
 
-# %% ../../nbs/sources/columns.ipynb #f587a6df
+# %% ../../nbs/sources/columns.ipynb #d60ca9e4
 import re
 from contextlib import suppress
+from functools import cache
 
 import pandas as pd
 from .rows import looks_like_lines, status_of
@@ -17,11 +18,14 @@ from ..core.settings import Columns
 from ..data.tables import column_named, header_key, required_column
 from ..text.screening import names_a_kind_of_exam
 
+_ROLES = {role: "|".join(names) for role, names in vocabulary("columns.toml")["roles"].items()}
 
+
+@cache
 def usual_role(header: str) -> str | None:
     """Our name for a column with this header, if it is a usual one."""
-    key, roles = re.sub(r"\W", "", header_key(header)), vocabulary("columns.toml")["roles"]
-    return next((role for role, names in roles.items() if re.fullmatch("|".join(names), key)), None)
+    key = re.sub(r"\W", "", header_key(header))
+    return next((role for role, names in _ROLES.items() if re.fullmatch(names, key)), None)
 
 # %% ../../nbs/sources/columns.ipynb #cd9964ef
 def _is_final(text: str) -> bool:
