@@ -80,7 +80,7 @@ def _present(name: str, one: Input, data: StudyData, trained: Workspace | None) 
     table = input_table(name, one, data, _frozen(trained, name)["numeric"] if trained else None)
     return table.notna().any(axis=1).to_numpy(), table
 
-# %% ../../nbs/encoders/inputs.ipynb #4f54075f
+# %% ../../nbs/encoders/inputs.ipynb #a57b1a6c
 def choose_inputs(inputs: dict[str, Input], data: StudyData, trained: Workspace | None = None) -> Chosen:
     """Those that occur on every side of every split, and under `predict` in the `trained` run as well."""
     chosen = Chosen()
@@ -94,9 +94,9 @@ def choose_inputs(inputs: dict[str, Input], data: StudyData, trained: Workspace 
         except Lacking as error:
             if trained:
                 chosen.notes.append(f"This cohort lacks the input {name}, so the conditions that read it are left out.")
-                chosen.notes += [] if inputs[name].of else [str(error).split(" Did you")[0].split(" Choose from")[0]]
-            elif name not in BUILT_IN_INPUTS and inputs[name].of != name:
-                raise
+                chosen.notes += [] if inputs[name].of else [error.what]
+            elif inputs[name].of != name:
+                raise InputError(str(error)) from None
             continue
         chosen.inputs[name], chosen.available[name] = inputs[name], present
         if table is not None:
