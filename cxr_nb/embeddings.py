@@ -99,10 +99,10 @@ def encode_inputs(
             tokens = encoding.indication_tokens if one.of.startswith("indication") else encoding.report_tokens
             yield name, encode_texts(data.texts[one.of].tolist(), str(one.encoder), tokens, compute)
 
-# %% ../nbs/04_embeddings.ipynb #5d9d28af
+# %% ../nbs/04_embeddings.ipynb #05cbd924
 STAGE = Stage(
     "embeddings",
     needs="cohort labels masks",
-    settings="encoding inputs hardware fusion.enabled data.columns labels.targets labels.define labels.derive pursuit.tasks",
+    settings="encoding inputs hardware fusion.enabled data.columns labels pursuit.tasks",
     models="image_encoder text_encoder",
 )

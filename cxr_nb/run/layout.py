@@ -25,17 +25,17 @@ def _shown(study_id: str, reading: Reading) -> str:
     lines = (f"  {name + ':':<12}{textwrap.shorten(text, 300)}" for name, text in parts.items())
     return "\n".join([f"The report of study {study_id!r}, as it was split:", *lines])
 
-# %% ../../nbs/run/layout.ipynb #69911c00
-def proposed_sections(study: Settings) -> tuple[dict[str, list[str]], list[str]]:
+# %% ../../nbs/run/layout.ipynb #5fc11902
+def proposed_sections(settings: Settings) -> tuple[dict[str, list[str]], list[str]]:
     """The entries of `[sections]` for a study, and what the user should see."""
     try:
-        studies = read_raw(study).studies
+        studies = read_raw(settings).studies
     except InputError as error:
         return {}, [f"The reports cannot be read yet. {error}"]
     studies = studies.sample(min(len(studies), SAMPLE), random_state=0).sort_index()
-    before, faults = readings_of(studies, study)
+    before, faults = readings_of(studies, settings.sections, settings.labels)
     roles = unknown_headings([reading for reading, fault in zip(before, faults, strict=True) if not fault])
-    after = readings_of(studies, study.model_copy(update={"sections": Sections(**roles)}))[0] if roles else before
+    after = readings_of(studies, Sections(**roles), settings.labels)[0] if roles else before
     notes = [
         f"Took the headings {listed(names, 20)} for {role}: check sections.{role}." for role, names in roles.items()
     ]

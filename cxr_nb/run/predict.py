@@ -21,13 +21,10 @@ from .runner import check_request, run_stages
 from .stage import exclusive
 from .stamps import finished_run
 
-# %% ../../nbs/run/predict.ipynb #cb1e5741
+# %% ../../nbs/run/predict.ipynb #89bc03a6
 def _own_sections(trained: Settings, other: Settings) -> dict[str, dict]:
-    inputs, conditions = (trained.model_dump()[name] for name in ("inputs", "conditions"))
-    for name, own in inputs.items():
-        theirs = other.inputs.get(name)
-        own["file"] = theirs.file if theirs and own["file"] else own["file"]
-        own["columns"] = (theirs.columns if theirs and own["columns"] else None) or own["columns"]
+    inputs = {name: own.for_cohort(other.inputs.get(name)).model_dump() for name, own in trained.inputs.items()}
+    conditions = trained.model_dump()["conditions"]
     for name, own in list(conditions.items()):
         if own["predictions"]:
             own["predictions"] = getattr(other.conditions.get(name), "predictions", None) or own["predictions"]

@@ -69,18 +69,20 @@ def check_request(settings: Settings, made_by: str) -> None:
     owned_files(out, made_by, REPORT_FILES)
     print(f"Device: {Compute(work / 'cache', settings.cluster, settings.hardware).device}", flush=True)
 
-# %% ../../nbs/run/runner.ipynb #de898c5a
+# %% ../../nbs/run/runner.ipynb #a24c7a3a
 def run_stages(settings: Settings, stages: dict[Stage, Path], count: int) -> None:
     """Run the first `count` of `stages`, in a work folder that the caller has locked."""
     work, chosen = settings.run.work, list(stages)[:count]
     with executing(work / "study.toml") as kernel:
         save_study(settings, work / "study.toml")
         write_text(work / ".stages.json", json.dumps({stage.name: path.name for stage, path in stages.items()}))
-        trials = check_models(settings, chosen, data_is_read=False)
+        trials = check_models(settings, chosen, data_is_read=False, run_code=kernel.run_code)
         for number, stage in enumerate(chosen, 1):
             ran = _run_stage(stage, stages[stage], settings, f"[{number}/{len(stages)}] {stage.name}", kernel.execute)
             if number == 1:
-                record_models(settings, trials := check_models(settings, chosen, data_is_read=True))
+                record_models(
+                    settings, trials := check_models(settings, chosen, data_is_read=True, run_code=kernel.run_code)
+                )
             if stage.forecasts and not settings.run.trained and (ran or not has_reports(settings)):
                 print(forecast(settings, trials), flush=True)
 

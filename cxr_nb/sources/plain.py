@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['IMAGE_SUFFIXES', 'image_names', 'read_plain']
 
-# %% ../../nbs/sources/plain.ipynb #8706ea58
+# %% ../../nbs/sources/plain.ipynb #a10a7d59
 import os
 import re
 from collections.abc import Container, Iterable
@@ -23,7 +23,7 @@ from ..data.ids import check_ids, check_study_ids, id_keys
 from ..data.schema import Source, own_columns, refuse_long_report, study_table
 from ..data.table_labels import coded_labels, derived_label, unmatched_names
 from ..data.tables import column_named, read_table, required_column
-from ..data.targets import no_such_label, table_label_names
+from ..data.targets import labels_to_bring, no_such_label
 from ..data.values import age_notes, dates, parsed, split_of
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".dcm", ".dicom", ".jp2", ".tif", ".tiff", ".bmp")
@@ -154,11 +154,12 @@ def _rows(table: pd.DataFrame, sources: dict[str, str], data: Data, how: Split, 
 def _from_dicom(roles: Container[str], data: Data) -> bool:
     return "accession" in roles and "image" not in roles and data.images is not None
 
-# %% ../../nbs/sources/plain.ipynb #9c8b7b1f
+# %% ../../nbs/sources/plain.ipynb #f51ec922
 def _label_columns(settings: Settings, headers: Iterable[str] | None = None) -> dict[str, str]:
     """The column that each of the table's labels comes from."""
     rules = settings.labels.derive
-    return {name: rules[name].column if name in rules else name for name in table_label_names(settings, headers)}
+    names = labels_to_bring(settings.labels, settings.pursuit, headers, optional=bool(settings.run.trained))
+    return {name: rules[name].column if name in rules else name for name in names}
 
 
 def _notes(studies: pd.DataFrame, labels: Labels) -> list[str]:

@@ -5,23 +5,28 @@
 # %% auto #0
 __all__ = ['READERS', 'check_paths', 'read_raw', 'read_source']
 
-# %% ../../nbs/sources/readers.ipynb #83545963
+# %% ../../nbs/sources/readers.ipynb #1497be02
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from .chexpert_plus import read_chexpert_plus
-from .mimic import read_mimic
-from .openi import packaged_reports, read_openi
-from .phantom import read_phantom
-from .plain import read_plain
-from .rexgradient import read_rexgradient
-
-from ..core.errors import InputError
+from ..core.errors import InputError, suggestion
 from ..core.settings import Settings
 from ..data.reports import with_sections
 from ..data.schema import Source, given_label
-from ..data.targets import no_such_label, table_label_names
+from ..data.targets import labels_to_bring, no_such_label
+from .chexpert_plus import read_chexpert_plus
+from .mimic import read_mimic
+from .openi import packaged_reports, read_openi
+from .plain import read_plain
+from .rexgradient import read_rexgradient
+
+
+def _read_phantom(settings: Settings, path: Path) -> Source:
+    from cxr_nb.sources.phantom import read_phantom  # drawing needs libraries that take long to import
+
+    return read_phantom(settings)
+
 
 READERS: dict[str, Callable[[Settings, Path], Source]] = {
     "table": read_plain,
@@ -29,33 +34,39 @@ READERS: dict[str, Callable[[Settings, Path], Source]] = {
     "rexgradient": read_rexgradient,
     "mimic": read_mimic,
     "chexpert_plus": read_chexpert_plus,
+    "phantom": _read_phantom,
 }
 
-# %% ../../nbs/sources/readers.ipynb #3026a7a0
-def check_paths(study: Settings) -> None:
+# %% ../../nbs/sources/readers.ipynb #2e83b979
+def check_paths(settings: Settings) -> None:
     """Refuse a study that names a file or folder that is not there."""
-    if study.data.path is None and study.data.format not in ("phantom", "openi"):
-        raise InputError(f'Set data.path: the format "{study.data.format}" needs it.')
-    for name in ("data", "pursuit", "review"):
-        for key, value in getattr(study, name):
+    if settings.data.path is None and settings.data.format in READERS.keys() - {"phantom", "openi"}:
+        raise InputError(f'Set data.path: the format "{settings.data.format}" needs it.')
+    sections = {name: getattr(settings, name) for name in ("data", "pursuit", "review")}
+    sections |= {f"inputs.{name}": own for name, own in settings.inputs.items()}
+    for name, section in sections.items():
+        for key, value in section:
             if isinstance(value, Path) and not value.exists():
                 raise InputError(f"{name}.{key}: there is no {value}.")
 
-# %% ../../nbs/sources/readers.ipynb #7818b784
-def read_raw(study: Settings) -> Source:
+# %% ../../nbs/sources/readers.ipynb #8486af28
+def read_raw(settings: Settings) -> Source:
     """The data set as its reader hands it over."""
-    check_paths(study)
-    if study.data.format == "phantom":
-        return read_phantom(study)
-    return READERS[study.data.format](study, study.data.path or packaged_reports())
+    data, readers = settings.data, {name.lower(): reader for name, reader in READERS.items()}
+    if data.format not in readers:
+        raise InputError(f"data.format: there is no reader for {data.format!r}. {suggestion(data.format, readers)}")
+    check_paths(settings)
+    if not isinstance(source := readers[data.format](settings, data.path or packaged_reports()), Source):
+        raise InputError(f"The reader for {data.format!r} must return Source(study_table(rows)).")
+    return source
 
-
-def read_source(study: Settings) -> Source:
+# %% ../../nbs/sources/readers.ipynb #42b56f6a
+def read_source(settings: Settings) -> Source:
     """Everything in the study's data set, with its reports split, before any exclusion."""
-    source = read_raw(study)
+    source = read_raw(settings)
     brought = [column.removeprefix("label:") for column in source.studies if column.startswith("label:")]
-    for name in table_label_names(study, brought):
+    for name in () if settings.run.trained else labels_to_bring(settings.labels, settings.pursuit, brought):
         if given_label(source.studies, name) is None:
-            advice = " Labels from CXR-LT need data.cxr_lt." if study.data.format == "mimic" else ""
+            advice = " Labels from CXR-LT need data.cxr_lt." if settings.data.format == "mimic" else ""
             raise InputError(f"{no_such_label(name, brought)}{advice}")
-    return replace(source, studies=with_sections(source.studies, study))
+    return replace(source, studies=with_sections(source.studies, settings.sections, settings.labels))
