@@ -5,39 +5,49 @@
 # %% auto #0
 __all__ = ['Found', 'MISSING', 'Analysis', 'analyses', 'metrics_table', 'bootstrap_table', 'seed_ranges']
 
-# %% ../../nbs/metrics/analysis.ipynb #e57b91be
-from collections.abc import Iterable, Iterator
+# %% ../../nbs/metrics/analysis.ipynb #b749a364
+from collections.abc import Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import product
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
 
-from ..core.settings import Stats
 from .bootstrap import Bootstrap, Replicates, metric_replicates
-from .estimates import Estimate, contrast, interval
+from .estimates import Estimate
+from .method import Method
 from .scores import RANKING
 
 Found = tuple[pd.DataFrame, list[dict]]  # a table, and the contrasts of its family
 MISSING = {"estimate": np.nan, "ci_low": np.nan, "ci_high": np.nan}
 
-# %% ../../nbs/metrics/analysis.ipynb #5b00e336
-def _difference(a: Replicates, b: Replicates, label: str, metric: str) -> dict:
+# %% ../../nbs/metrics/analysis.ipynb #fc6f1660
+def _difference(method: Method, a: Replicates, b: Replicates, label: str, metric: str) -> dict:
     own = [key for key in a if key[0] == label and key in b]
     if all(np.allclose(a[key].values, b[key].values, rtol=0, atol=1e-12, equal_nan=True) for key in own):
-        return contrast(Estimate(a[label, metric].values), Estimate(b[label, metric].values))
-    return contrast(a[label, metric], b[label, metric])
+        return method.contrast(Estimate(a[label, metric].values), Estimate(b[label, metric].values))
+    return method.contrast(a[label, metric], b[label, metric])
 
-# %% ../../nbs/metrics/analysis.ipynb #2ea384ff
+# %% ../../nbs/metrics/analysis.ipynb #61cd6b18
+def _each_condition(bootstrap: Bootstrap, tables: list[pd.DataFrame], only: Collection[str] | None) -> list[Replicates]:
+    measure = partial(metric_replicates, bootstrap, only=only)
+    if len(tables[0]) < 5000 or bootstrap.method.plain:
+        return list(map(measure, tables))
+    with ThreadPoolExecutor(min(cpu_count(), 8)) as pool:
+        return list(pool.map(measure, tables))
+
+# %% ../../nbs/metrics/analysis.ipynb #ab99db9d
 class Analysis:
-    """The replicates of every condition on the test rows of one endpoint."""
+    """The replicates of every condition on the test rows of one endpoint, for all metrics or `only` some."""
 
-    def __init__(self, rows: pd.DataFrame, settings: Stats, ranking_only: bool = False) -> None:
-        self.rows = rows[rows["split"] == "test"]
-        self.endpoint, self.bootstrap = rows["endpoint"].iloc[0], Bootstrap(self.rows, settings)
+    def __init__(self, rows: pd.DataFrame, method: Method, only: Collection[str] | None = None) -> None:
+        self.rows = rows if (tested := rows["split"] == "test").all() else rows[tested]
+        self.method, self.endpoint, self.bootstrap = method, rows["endpoint"].iloc[0], Bootstrap(self.rows, method)
         self.by_condition = dict(iter(self.rows.groupby("condition", sort=False)))
-        self.replicates = {
-            name: metric_replicates(self.bootstrap, own, ranking_only) for name, own in self.by_condition.items()
-        }
+        found = _each_condition(self.bootstrap, list(self.by_condition.values()), only)
+        self.replicates = dict(zip(self.by_condition, found, strict=True))
 
     def lack(self, label: str) -> str:
         """Why a label has no value for some metric."""
@@ -51,7 +61,8 @@ class Analysis:
             row = {"endpoint": self.endpoint, "label": label} | given
             if row["a"] in self.replicates and row["b"] in self.replicates:
                 a, b, key = self.replicates[row["a"]], self.replicates[row["b"]], (row["label"], row["metric"])
-                yield row | (_difference(a, b, *key) if key in a and key in b else {"note": self.lack(key[0])})
+                known = key in a and key in b
+                yield row | (_difference(self.method, a, b, *key) if known else {"note": self.lack(key[0])})
 
     def compare(
         self, family: str, sides: dict[str, Replicates], metrics: Iterable[str], paired: bool = True
@@ -60,17 +71,22 @@ class Analysis:
         (name_a, a), (name_b, b) = sides.items()
         key = {"family": family, "endpoint": self.endpoint, "a": name_a, "b": name_b, "label": "macro"}
         shared = [("macro", metric) for metric in metrics if ("macro", metric) in a.keys() & b.keys()]
-        found = [_difference(a, b, *cell) if paired else contrast(a[cell], b[cell], paired) for cell in shared]
+        found = [
+            _difference(self.method, a, b, *cell) if paired else self.method.contrast(a[cell], b[cell], paired)
+            for cell in shared
+        ]
         return [key | {"metric": metric} | own for (_, metric), own in zip(shared, found, strict=True)]
 
-# %% ../../nbs/metrics/analysis.ipynb #edc5d7bb
-def analyses(predictions: pd.DataFrame, settings: Stats) -> list[Analysis]:
+# %% ../../nbs/metrics/analysis.ipynb #d3df8136
+def analyses(predictions: pd.DataFrame, method: Method) -> list[Analysis]:
     """One analysis per endpoint."""
     if predictions.empty:
         return []
-    return [Analysis(rows, settings) for _, rows in predictions.groupby("endpoint", sort=False)]
+    if predictions["endpoint"].nunique() == 1:
+        return [Analysis(predictions, method)]
+    return [Analysis(rows, method) for _, rows in predictions.groupby("endpoint", sort=False)]
 
-# %% ../../nbs/metrics/analysis.ipynb #f56d250d
+# %% ../../nbs/metrics/analysis.ipynb #6137d7c1
 def metrics_table(analysis: Analysis) -> pd.DataFrame:
     """A row per condition, label and metric."""
     rows, remarks = [], {label: analysis.bootstrap.remark(label) for label in ["macro", *analysis.bootstrap.all_labels]}
@@ -78,7 +94,7 @@ def metrics_table(analysis: Analysis) -> pd.DataFrame:
         timing = analysis.by_condition[name]["timing"].iloc[0]
         key = {"endpoint": analysis.endpoint, "condition": name, "timing": timing}
         expected = [*RANKING, "f1"] if any(metric == "f1" for _, metric in found) else RANKING
-        cells = {cell: interval(estimate) for cell, estimate in found.items()}
+        cells = {cell: analysis.method.interval(estimate) for cell, estimate in found.items()}
         for (label, _), own in cells.items():
             own["note"] = "; ".join(filter(None, [remarks[label], own["note"]]))
         for cell in product(remarks, expected):
@@ -97,15 +113,16 @@ def bootstrap_table(analysis: Analysis, name: str) -> pd.DataFrame:
         rejected_share=bootstrap.rejected / (bootstrap.rejected + accepted),
     )
 
-# %% ../../nbs/metrics/analysis.ipynb #9bf6f1be
+# %% ../../nbs/metrics/analysis.ipynb #1a7fe97b
 def seed_ranges(contrasts: pd.DataFrame, seeds: pd.DataFrame, found: list[Analysis]) -> pd.DataFrame:
     """`contrasts` with `seed_min` and `seed_max`, where both conditions have seeds."""
     owners = {(analysis.endpoint, name): analysis for analysis in found for name in analysis.replicates}
     single: dict[tuple[str, str], dict[int, Replicates]] = {}
     for (endpoint, name, seed), rows in seeds.groupby(["endpoint", "condition", "seed"]) if len(seeds) else ():
-        if (endpoint, name) in owners:
+        used = set(contrasts.loc[(contrasts["a"] == name) | (contrasts["b"] == name), "metric"])
+        if used and (endpoint, name) in owners:
             bootstrap = owners[endpoint, name].bootstrap
-            single.setdefault((endpoint, name), {})[seed] = metric_replicates(bootstrap, rows, replicates=False)
+            single.setdefault((endpoint, name), {})[seed] = metric_replicates(bootstrap, rows, used, replicates=False)
     ranges = []
     for row in contrasts.itertuples():
         a = single.get((row.endpoint, row.a), {})

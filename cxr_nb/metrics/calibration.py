@@ -49,18 +49,18 @@ def platt(truth: NDArray, scores: NDArray) -> tuple[float, float]:
     slope, intercept = logistic_line(log_odds(scores), targets, np.ones((len(truth), 1)))
     return (float(slope[0]), float(intercept[0])) if slope[0] > 0 else (0.0, float(logit(targets.mean())))
 
-# %% ../../nbs/metrics/calibration.ipynb #7db3c019
+# %% ../../nbs/metrics/calibration.ipynb #b961aefb
 def recalibration(predictions: pd.DataFrame) -> pd.DataFrame:
     """A `slope` and an `intercept` for each model, from its validation rows."""
     held = predictions[predictions["split"] == "validation"].groupby(MODEL)
     return pd.DataFrame(
         [(*key, *platt(rows["y_true"].to_numpy(float), rows["y_prob"].to_numpy())) for key, rows in held],
         columns=[*MODEL, "slope", "intercept"],
-    )
+    ).astype({**predictions.dtypes[MODEL], "slope": float, "intercept": float})
 
 
 def risks(predictions: pd.DataFrame, lines: pd.DataFrame) -> Floats:
-    """The recalibrated risk of each row."""
+    """The recalibrated risk of each row. NaN for a model that had no validation rows."""
     line = predictions[MODEL].merge(lines, on=MODEL, how="left")
     return expit(line["slope"].to_numpy() * log_odds(predictions["y_prob"].to_numpy()) + line["intercept"].to_numpy())
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['AT_THRESHOLD', 'LENGTH', 'pursuit_table', 'pursuit_contrasts']
 
-# %% ../../nbs/metrics/chains.ipynb #68f3b96f
+# %% ../../nbs/metrics/chains.ipynb #227356c3
 from collections.abc import Iterator
 from functools import partial
 from itertools import product
@@ -23,19 +23,20 @@ from cxr_nb.metrics.bootstrap import (
     resampled,
     with_macro,
 )
-from .estimates import PROPORTION, Estimate, Kind, contrast, interval
+from .estimates import PROPORTION, Estimate, Kind
 from .ranking import Floats
+from .scores import RANKING
 
 AT_THRESHOLD = ("f1", "sensitivity", "ppv")
 LENGTH = Kind(0.5, True, 0)
 
-# %% ../../nbs/metrics/chains.ipynb #166589f2
+# %% ../../nbs/metrics/chains.ipynb #43430af2
 def _decisions(analysis: Analysis, name: str) -> Replicates:
     own = analysis.by_condition[name]
     if "decision" not in own or own["decision"].isna().all():
         return {}
-    found = metric_replicates(analysis.bootstrap, own.assign(y_prob=own["decision"], threshold=0.5))
-    return {(task, f"decision_{metric}"): found[task, metric] for task, metric in found if metric in AT_THRESHOLD}
+    found = metric_replicates(analysis.bootstrap, own.assign(y_prob=own["decision"], threshold=0.5), AT_THRESHOLD)
+    return {(task, f"decision_{metric}"): found[task, metric] for task, metric in found}
 
 # %% ../../nbs/metrics/chains.ipynb #b13ae958
 def _sums(values: Floats, units: np.ndarray, counts: Floats) -> dict[str, Floats]:
@@ -50,10 +51,10 @@ def _mean(bootstrap: Bootstrap, values: Floats, among: np.ndarray, kind: Kind, m
     sums = resampled(bootstrap, partial(_sums, values[among], bootstrap.units[among]))
     return estimate_of(bootstrap, sums["total"] / sums["size"], base_of(bootstrap, among), kind, (0, most))
 
-# %% ../../nbs/metrics/chains.ipynb #f1d87d2f
+# %% ../../nbs/metrics/chains.ipynb #14b8d4f3
 def _lengths(analysis: Analysis, name: str) -> Replicates:
     bootstrap, own, found = analysis.bootstrap, analysis.by_condition[name], {}
-    asked, stuck, truth = (bootstrap.wide(own, column).T for column in ("queries", "undecided", "y_true"))
+    asked, stuck, truth = (one.T for one in bootstrap.wide(own, "queries", "undecided", "y_true"))
     if np.isnan(asked).all():
         return {}
     stops, (short, long) = not np.isnan(stuck).all(), (asked - 1) * [stuck != 1, stuck == 1]
@@ -66,18 +67,19 @@ def _lengths(analysis: Analysis, name: str) -> Replicates:
             found[task, f"queries{suffix}"] = Estimate(length.values + 1, length.parts)
     return with_macro(found, bootstrap.labels)
 
-# %% ../../nbs/metrics/chains.ipynb #7181dfe8
+# %% ../../nbs/metrics/chains.ipynb #d269ec7a
 def pursuit_table(analysis: Analysis) -> pd.DataFrame:
     """A row per task, method and metric. The task `macro` is the mean over tasks."""
-    table, rows = metrics_table(analysis), []
-    table = table[table["metric"].isin(["auprc", "auroc", *AT_THRESHOLD])].replace({"metric": {"auprc": "ap"}})
+    table, rows, interval = metrics_table(analysis), [], analysis.method.interval
+    shown = [*RANKING, *AT_THRESHOLD, *analysis.method.own]
+    table = table[table["metric"].isin(shown)].replace({"metric": {"auprc": "ap"}})
     for name in analysis.by_condition:
         found = _decisions(analysis, name) | _lengths(analysis, name)
         rows += [{"condition": name, "label": key[0], "metric": key[1], **interval(found[key])} for key in found]
     table = pd.concat([table, pd.DataFrame(rows)]).rename(columns={"label": "task", "condition": "method"})
     return table[["task", "method", "metric", "estimate", "ci_low", "ci_high", "note"]]
 
-# %% ../../nbs/metrics/chains.ipynb #9f7b1852
+# %% ../../nbs/metrics/chains.ipynb #014bd305
 def _decision_contrasts(analysis: Analysis, others: list[str]) -> Iterator[dict]:
     ours = _decisions(analysis, "ipcrr") if "ipcrr" in analysis.replicates else {}
     for name in others if ours else []:
@@ -86,13 +88,14 @@ def _decision_contrasts(analysis: Analysis, others: list[str]) -> Iterator[dict]
             ("macro", "decision_f1"), analysis.replicates[name].get(("macro", "f1"))
         )
         if theirs is not None:
-            yield key | {"metric": "decision_f1"} | contrast(ours["macro", "decision_f1"], theirs)
+            yield key | {"metric": "decision_f1"} | analysis.method.contrast(ours["macro", "decision_f1"], theirs)
 
-# %% ../../nbs/metrics/chains.ipynb #a35054a5
+# %% ../../nbs/metrics/chains.ipynb #184d2df2
 def pursuit_contrasts(analysis: Analysis) -> list[dict]:
     others = [name for name in analysis.replicates if name not in ("ipcrr", "ipcrr_all")]
     pairs = [("ipcrr", "ipcrr_all"), *product(("ipcrr_all", "ipcrr"), others)]
-    families = pd.DataFrame([{"a": a, "b": b, "metric": metric} for a, b in pairs for metric in ("auprc", "f1")])
+    metrics = [name for name in ("auprc", "f1") if name in analysis.method.metrics]
+    families = pd.DataFrame([{"a": a, "b": b, "metric": metric} for a, b in pairs for metric in metrics])
     rows = [*analysis.contrasts(families.assign(family="pursuit")), *_decision_contrasts(analysis, others)]
     for task in analysis.bootstrap.labels:
         rows += analysis.contrasts(families.assign(family="pursuit_by_task"), task)

@@ -6,12 +6,10 @@
 __all__ = ['OUTCOMES', 'KEYS', 'MOST_POINTS', 'CONFUSION_SHARED', 'CURVES_SHARED', 'confusion_table', 'curve_points',
            'curve_table']
 
-# %% ../../nbs/metrics/curves.ipynb #c72e22cf
+# %% ../../nbs/metrics/curves.ipynb #33705b87
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-
-from .robustness import FOCUS
 
 OUTCOMES = ["true_negatives", "false_positives", "false_negatives", "true_positives"]
 KEYS, MOST_POINTS = ["endpoint", "condition", "label"], 80
@@ -38,15 +36,14 @@ def curve_points(truth: NDArray, scores: NDArray) -> pd.DataFrame:
     points = pd.DataFrame({"sensitivity": sensitivity, "specificity": 1 - false_alarms, "ppv": hits / called})
     return points.assign(true_positives=hits.astype(int), false_positives=(called - hits).astype(int)).iloc[kept]
 
-# %% ../../nbs/metrics/curves.ipynb #a6008f3a
+# %% ../../nbs/metrics/curves.ipynb #7b24864f
 def curve_table(tested: pd.DataFrame) -> pd.DataFrame:
     """The points of each curve, from test rows."""
-    ours = tested["condition"].isin([group[0] for group in FOCUS])
     curves = [
         curve_points(own["y_true"].to_numpy(float), own["y_prob"].to_numpy()).assign(
             **dict(zip(KEYS, key, strict=True)), prevalence=own["y_true"].mean()
         )
-        for key, own in (tested[ours] if ours.any() else tested).groupby(KEYS, sort=False)
+        for key, own in tested.groupby(KEYS, sort=False)
         if own["y_true"].nunique() == 2
     ]
     columns = [*KEYS, "sensitivity", "specificity", "ppv", "prevalence", "true_positives", "false_positives"]

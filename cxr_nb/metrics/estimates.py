@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['FEW', 'TOO_FEW', 'DOWN', 'UP', 'PROPORTION', 'Kind', 'Base', 'Part', 'reach', 'Estimate', 'mean_of', 'proportion',
-           'interval', 'contrast']
+           'obstacle', 'corrected_limits', 'corrected_p']
 
 # %% ../../nbs/metrics/estimates.ipynb #4969da2e
 from collections.abc import Callable, Sequence
@@ -82,19 +82,32 @@ def reach(room: float, phi: float, z: float) -> float:
     wilson = (pull * (room - 0.5) + sqrt(spread**2 + pull**2 / 4)) / (1 + pull)
     return max(wilson, room - room * max(0, 1 - spread / (3 * room)) ** 3) if room else 0
 
-# %% ../../nbs/metrics/estimates.ipynb #f2c58d10
+# %% ../../nbs/metrics/estimates.ipynb #134a7079
 @dataclass(frozen=True)
 class Estimate:
     """`values` is the estimate and then a value per replicate."""
 
     values: Floats
     parts: tuple[Part, ...] = ()
+    unbounded: bool = False  # to be corrected for bias alone
+    too_few: bool = False  # for a metric without parts, whether a class has under five patients
+
+    @property
+    def corrected(self) -> bool:
+        """Whether it was made ready for the corrected interval, as it is unless the settings ask for percentiles."""
+        return bool(self.parts) or self.unbounded
+
+    def settled(self) -> "Estimate":
+        """A difference without its rounding error, which could make equal models differ."""
+        return replace(self, values=np.round(self.values, 12), unbounded=False)
 
     def __mul__(self, factor: float) -> "Estimate":
-        return Estimate(self.values * factor, tuple(replace(part, weight=part.weight * factor) for part in self.parts))
+        parts = tuple(Part(p.value, p.variance, p.base, p.kind, p.bias, p.noise, p.weight * factor) for p in self.parts)
+        return Estimate(self.values * factor, parts, self.unbounded, self.too_few)
 
     def __add__(self, other: "Estimate") -> "Estimate":
-        return Estimate(self.values + other.values, self.parts + other.parts)
+        either = self.unbounded or other.unbounded, self.too_few or other.too_few
+        return Estimate(self.values + other.values, self.parts + other.parts, *either)
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         return self + other * -1
@@ -210,8 +223,9 @@ def _distance(estimate: Estimate, side: int, paired: bool) -> Callable[[float], 
         return lambda z: min(room, max(least(z), bias + noise * sqrt(min(1, dependence)) + z * error))
     return lambda z: min(room, bias + noise + _joint_reach(parts, side, z) * sqrt(dependence))
 
-# %% ../../nbs/metrics/estimates.ipynb #13b1ec3f
-def _obstacle(estimate: Estimate) -> str:
+# %% ../../nbs/metrics/estimates.ipynb #a21d9d92
+def obstacle(estimate: Estimate) -> str:
+    """Why there can be no interval, or "" if there can."""
     values, parts = estimate.values, estimate.parts
     if np.isnan(values[0]):
         return "not defined on these studies"
@@ -222,38 +236,29 @@ def _obstacle(estimate: Estimate) -> str:
         patients = reduce(or_, (part.base.who for part in own)).bit_count()
         if patients < (FEW if len(sides) > 1 else own[0].kind.fewest):
             return TOO_FEW
-    return ""
+    return TOO_FEW if estimate.too_few else ""
 
-# %% ../../nbs/metrics/estimates.ipynb #ff3fc865
-def interval(estimate: Estimate, paired: bool = False) -> dict:
-    """The `estimate`, its 95% limits `ci_low` and `ci_high`, and a `note` if there are none."""
-    value, limits = float(estimate.values[0]), [np.nan, np.nan]
-    if not (note := _obstacle(estimate)) and estimate.parts:
-        z = stdtrit(_freedom(estimate.parts) / (1 + paired), 0.975)
-        limits = [value + side * _distance(estimate, side, paired)(z) for side in (DOWN, UP)]
-        limits = [0.0 if abs(limit) < 1e-12 and value else limit for limit in limits]
-    elif not note:
-        limits = list(np.nanpercentile(estimate.values[1:], [2.5, 97.5]))
-    return {"estimate": value, "ci_low": float(limits[0]), "ci_high": float(limits[1]), "note": note}
+# %% ../../nbs/metrics/estimates.ipynb #350344bd
+def _allowing_for_bias(values: Floats, level: float) -> list[float]:
+    low, high = np.nanquantile(values[1:], [(1 - level) / 2, (1 + level) / 2])
+    low, high = min(low, values[0]), max(high, values[0])
+    bias = 2 * (np.nanmean(np.clip(values[1:], low, high)) - values[0])
+    return [low - max(bias, 0), high - min(bias, 0)]
 
-# %% ../../nbs/metrics/estimates.ipynb #567f752d
-def _p_value(difference: Estimate, paired: bool) -> float:
-    value, replicates = difference.values[0], difference.values[1:][~np.isnan(difference.values[1:])]
-    if not difference.parts:
-        tail = int(min((replicates <= 0).sum(), (replicates >= 0).sum()))
-        return min(1, 2 * (tail + 1) / (len(replicates) + 1))
+
+def corrected_limits(estimate: Estimate, level: float, paired: bool = False) -> list[float]:
+    """The lower and upper limit. `paired` is for a difference between two sides on the same studies."""
+    if not estimate.parts:
+        return _allowing_for_bias(estimate.values, level)
+    value, z = float(estimate.values[0]), stdtrit(_freedom(estimate.parts) / (1 + paired), (1 + level) / 2)
+    limits = [float(value + side * _distance(estimate, side, paired)(z)) for side in (DOWN, UP)]
+    return [0.0 if abs(limit) < 1e-12 and value else limit for limit in limits]
+
+# %% ../../nbs/metrics/estimates.ipynb #ea8859bb
+def corrected_p(difference: Estimate, paired: bool) -> float:
+    value = difference.values[0]
     distance, least, most = _distance(difference, DOWN if value > 0 else UP, paired), 1e-9, 20.0
     if distance(least) >= abs(value):
         return 1.0
     z = most if distance(most) < abs(value) else brentq(lambda z: distance(z) - abs(value), least, most, xtol=1e-9)
     return float(2 * stdtr(_freedom(difference.parts) / (1 + paired), -z))
-
-# %% ../../nbs/metrics/estimates.ipynb #ac6c8c7e
-def contrast(a: Estimate, b: Estimate, paired: bool = True) -> dict:
-    """a minus b, with its interval and p-value. They are `paired` if both come from the same studies."""
-    difference = a - b
-    values = np.round(difference.values, 12)  # so that rounding error cannot make equal models differ
-    difference = Estimate(values, difference.parts if a.parts and b.parts else ())
-    found = interval(difference, paired)
-    p = np.nan if found["note"] else _p_value(difference, paired)
-    return {"difference": found.pop("estimate"), **found, "p": p}

@@ -10,7 +10,7 @@ import pandas as pd
 
 from .calibration import risks
 
-# %% ../../nbs/metrics/frozen.ipynb #7d9e1ab2
+# %% ../../nbs/metrics/frozen.ipynb #8a2c1897
 def with_risks(predictions: pd.DataFrame, lines: pd.DataFrame) -> pd.DataFrame:
     """`predictions` with the recalibrated `risk` and the call `y_pred`, and `y_true` last."""
     called = (predictions["y_prob"] >= predictions["threshold"]).astype(int)
@@ -21,7 +21,8 @@ def with_risks(predictions: pd.DataFrame, lines: pd.DataFrame) -> pd.DataFrame:
 
 
 def mean_risks(predictions: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    """What the named conditions make of the cohort, under its first endpoint."""
+    """What the named conditions, or else the first, make of the cohort under its first endpoint."""
+    names = names or list(predictions["condition"][:1])
     shown = predictions[(predictions["endpoint"] == predictions["endpoint"].iloc[0]) & predictions["risk"].notna()]
     groups = shown[shown["condition"].isin(names)].groupby(["condition", "label"], sort=False, as_index=False)
     return groups.agg(mean_risk=("risk", "mean"), called_positive=("y_pred", "sum")).astype({"called_positive": int})

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KAPPA', 'reviewed_results']
 
-# %% ../../nbs/metrics/review.ipynb #7dff790a
+# %% ../../nbs/metrics/review.ipynb #882ea613
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -14,10 +14,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from ..core.settings import Stats
 from .analysis import Analysis, Found, metrics_table
 from .bootstrap import Bootstrap, base_of, estimate_of, resampled
-from .estimates import PROPORTION, Estimate, Kind, contrast, interval
+from .estimates import PROPORTION, Estimate, Kind
+from .method import Method
 from .ranking import Floats, tally
 from .scores import RANKING
 
@@ -36,9 +36,9 @@ def _agreement(reviewed: np.ndarray, automatic: np.ndarray, units: np.ndarray, c
         "specificity": neither / (neither + extra),
     }
 
-# %% ../../nbs/metrics/review.ipynb #c1e9c765
+# %% ../../nbs/metrics/review.ipynb #aedd380e
 def _agreement_rows(bootstrap: Bootstrap, reviewed: pd.DataFrame, automatic: pd.DataFrame) -> Iterator[dict]:
-    ours, theirs = (bootstrap.wide(rows, "y_true", bootstrap.all_labels).T for rows in (reviewed, automatic))
+    ours, theirs = (bootstrap.wide(rows, "y_true", labels=bootstrap.all_labels)[0].T for rows in (reviewed, automatic))
     for label, one, other in zip(bootstrap.all_labels, ours, theirs, strict=True):
         known = ~np.isnan(one)
         found = resampled(bootstrap, partial(_agreement, one[known], other[known], bootstrap.units[known]))
@@ -52,21 +52,22 @@ def _agreement_rows(bootstrap: Bootstrap, reviewed: pd.DataFrame, automatic: pd.
         cells = np.unique(2 * one[known] + other[known], return_counts=True)[1]
         for metric, own in bases.items():
             key = {"condition": "automatic labels", "label": label, "metric": metric}
-            yield key | interval(estimate_of(bootstrap, found[metric], *own)) | {"fewest": cells.min()}
+            estimate = estimate_of(bootstrap, found[metric], *own)
+            yield key | bootstrap.method.interval(estimate) | {"fewest": cells.min()}
 
-# %% ../../nbs/metrics/review.ipynb #e6d2f81a
+# %% ../../nbs/metrics/review.ipynb #7795da62
 def _relabelled(estimate: Estimate) -> Estimate:
     parts = (replace(part, kind=part.kind._replace(graded=False, unseen=0.5)) for part in estimate.parts)
-    return Estimate(estimate.values, tuple(parts))
+    return replace(estimate, parts=tuple(parts))
 
-# %% ../../nbs/metrics/review.ipynb #d7ccb139
-def reviewed_results(test_rows: pd.DataFrame, sheet: pd.DataFrame, settings: Stats) -> Found:
+# %% ../../nbs/metrics/review.ipynb #902a8574
+def reviewed_results(test_rows: pd.DataFrame, sheet: pd.DataFrame, method: Method) -> Found:
     """The table `review` and its family, for the test rows of some conditions under one endpoint."""
     automatic, suffix = test_rows.merge(sheet, on=["study_id", "label"]), " on automatic labels"
     endpoint, names = automatic["endpoint"].iloc[0], automatic["condition"].unique()
     reviewed = automatic.assign(y_true=automatic["code"].replace(-1, float(endpoint == "u_ones")))
     both = pd.concat([reviewed, automatic.assign(condition=automatic["condition"] + suffix)])
-    analysis = Analysis(both, settings, ranking_only=True)
+    analysis = Analysis(both, method, RANKING)
     agreement = pd.DataFrame(_agreement_rows(analysis.bootstrap, reviewed, automatic)).assign(endpoint=endpoint)
     fewest = {"macro": agreement["fewest"].min(), **dict(agreement[["label", "fewest"]].to_numpy())}
     models = metrics_table(analysis).drop(columns="timing").assign(fewest=lambda rows: rows["label"].map(fewest))
@@ -75,5 +76,5 @@ def reviewed_results(test_rows: pd.DataFrame, sheet: pd.DataFrame, settings: Sta
     for name, metric in product(names if len(analysis.bootstrap.labels) else [], RANKING):
         key = {"family": "review", "endpoint": endpoint, "a": name, "b": name + suffix, "label": "macro"}
         a, b = (_relabelled(analysis.replicates[side]["macro", metric]) for side in (name, name + suffix))
-        contrasts.append(key | {"metric": metric, **contrast(a, b), "fewest": fewest["macro"]})
+        contrasts.append(key | {"metric": metric, **method.contrast(a, b), "fewest": fewest["macro"]})
     return table, contrasts

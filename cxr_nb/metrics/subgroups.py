@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['MOST_GROUPS', 'OTHERS', 'subgroup_columns', 'pooled_groups', 'subgroups']
 
-# %% ../../nbs/metrics/subgroups.ipynb #220a780e
-from collections.abc import Iterator
+# %% ../../nbs/metrics/subgroups.ipynb #a50bc5ed
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import product
 
@@ -16,7 +16,7 @@ import pandas as pd
 from ..data.values import age_bands
 from .analysis import MISSING, Analysis, Found
 from .bootstrap import Bootstrap, Replicates, metric_replicates, scored_rows
-from .estimates import FEW, interval
+from .estimates import FEW
 from .scores import RANKING, Scored
 
 MOST_GROUPS, OTHERS = 12, "all others"
@@ -38,7 +38,7 @@ def pooled_groups(groups: pd.Series, patients: np.ndarray, least: int) -> pd.Ser
         kept.pop()
     return groups.where(groups.isin(kept), OTHERS)
 
-# %% ../../nbs/metrics/subgroups.ipynb #0a8f3447
+# %% ../../nbs/metrics/subgroups.ipynb #c0e92824
 def _within(bootstrap: Bootstrap, scored: Scored, inside: np.ndarray) -> tuple[Replicates, dict[str, int]]:
     """The metrics of some studies, and per label the fewest patients in a class that has any."""
     truth = np.where(inside[:, None], scored.truth, np.nan)
@@ -48,17 +48,17 @@ def _within(bootstrap: Bootstrap, scored: Scored, inside: np.ndarray) -> tuple[R
     }
     patients = {"macro": [count for counts in patients.values() for count in counts]} | patients
     usable = {label for label, counts in patients.items() if min(counts, default=0) >= FEW}
-    found = metric_replicates(bootstrap, replace(scored, truth=truth), ranking_only=True) if usable else {}
+    found = metric_replicates(bootstrap, replace(scored, truth=truth), RANKING) if usable else {}
     fewest = {label: min(filter(None, counts), default=len(inside)) for label, counts in patients.items()}
     return {key: estimate for key, estimate in found.items() if key[0] in usable}, fewest
 
 
-def _cells(found: Replicates, fewest: dict[str, int]) -> Iterator[dict]:
+def _cells(found: Replicates, fewest: dict[str, int], interval: Callable[..., dict]) -> Iterator[dict]:
     for label, metric in product(fewest, RANKING):
         own = interval(found[label, metric]) if (label, metric) in found else MISSING | {"note": "too rare to estimate"}
         yield {"label": label, "metric": metric} | own | {"fewest": fewest[label]}
 
-# %% ../../nbs/metrics/subgroups.ipynb #8af395ec
+# %% ../../nbs/metrics/subgroups.ipynb #d803b386
 def subgroups(analysis: Analysis, names: list[str], columns: pd.DataFrame, least: int) -> Found:
     """The table `subgroups` and its family, for groups of at least `least` patients."""
     rows, contrasts, bootstrap = [], [], analysis.bootstrap
@@ -72,7 +72,7 @@ def subgroups(analysis: Analysis, names: list[str], columns: pd.DataFrame, least
             key = {"endpoint": analysis.endpoint, "condition": name, **which}
             key["patients"] = len(set(bootstrap.clusters[inside]))
             fewest = {label: min(here[label], there[label]) for label in here}
-            rows += [key | cell for cell in _cells(found, fewest)]
+            rows += [key | cell for cell in _cells(found, fewest, analysis.method.interval)]
             if len(levels) > 2 or group == levels[0]:
                 sides = {f"{name}, {variable} {group}": found, f"{name}, the rest": rest}
                 tests = analysis.compare("subgroups", sides, ["auroc"], paired=False)
