@@ -6,7 +6,9 @@
 __all__ = ['RISK_THRESHOLDS', 'log_odds', 'logistic_line', 'platt', 'recalibration', 'risks', 'calibration_metrics', 'acted_on',
            'reliability']
 
-# %% ../../nbs/metrics/calibration.ipynb #9b215d80
+# %% ../../nbs/metrics/calibration.ipynb #c89c9ff0
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -21,25 +23,36 @@ RISK_THRESHOLDS = np.round(np.arange(0.02, 0.61, 0.02), 2)
 def log_odds(scores: NDArray) -> Floats:
     return logit(np.clip(scores, 1e-7, 1 - 1e-7))
 
-# %% ../../nbs/metrics/calibration.ipynb #c13fcfa2
-def logistic_line(odds: Floats, targets: Floats, weights: Floats, free_slope: bool = True) -> tuple[Floats, Floats]:
-    """The slope and intercept for each column of `weights`. A slope that is not free is 1."""
-    design = np.stack([odds, np.ones_like(odds)], axis=1)[:, 0 if free_slope else 1 :]
-    products = (design[:, :, None] * design[:, None, :]).reshape(len(odds), -1)
-    offset, size = np.zeros_like(odds) if free_slope else odds, design.shape[1]
-    fitted, live = np.zeros((weights.shape[1], size)), np.arange(weights.shape[1])
-    if len(live) > 1:  # every replicate starts from the first column's solution
-        fitted += np.nan_to_num(np.ravel(logistic_line(odds, targets, weights[:, :1], free_slope))[-size:])
-    for _ in range(60 if len(live) == 1 else 25):
-        risk, own = expit(offset[:, None] + design @ fitted[live].T), weights[:, live]
-        curve = ((own * risk * (1 - risk)).T @ products).reshape(-1, size, size) + 1e-10 * np.eye(size)
-        step = np.linalg.solve(curve, ((own * (targets[:, None] - risk)).T @ design)[..., None])[..., 0]
+# %% ../../nbs/metrics/calibration.ipynb #c0a8b6a4
+@np.errstate(over="ignore")
+def _newton(design: Floats, offset: Floats, targets: Floats, weights: Floats, start: Floats, steps: int) -> Floats:
+    """Replicates by coefficients."""
+    size, wanted = design.shape[1], weights.T @ (design * targets[:, None])
+    products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
+    fitted, live = np.tile(start, (weights.shape[1], 1)), np.arange(weights.shape[1])
+    for _ in range(steps):
+        risk = design @ -fitted[live].T - offset[:, None]
+        risk = np.reciprocal(np.add(np.exp(risk, out=risk), 1, out=risk), out=risk)
+        expected = risk * (weights if len(live) == len(fitted) else weights[:, live])
+        curve = (np.multiply(expected, np.subtract(1, risk, out=risk), out=risk).T @ products).reshape(-1, size, size)
+        step = np.linalg.solve(curve + 1e-10 * np.eye(size), (wanted[live] - expected.T @ design)[..., None])[..., 0]
         reach = np.abs(step) @ np.abs(design).max(axis=0)
         fitted[live] += step / np.maximum(1, reach / 4)[:, None]
         if not len(live := live[reach > 1e-4]):
             break
     fitted[live] = np.nan
-    return fitted[:, 0] if free_slope else np.ones(len(fitted)), fitted[:, -1]
+    return fitted
+
+# %% ../../nbs/metrics/calibration.ipynb #eb214156
+def logistic_line(odds: Floats, targets: Floats, weights: Floats, free_slope: bool = True) -> tuple[Floats, Floats]:
+    """The slope and intercept for each column of `weights`. A slope that is not free is 1."""
+    design = np.stack([odds - odds.mean(), np.ones_like(odds)], axis=1)[:, 0 if free_slope else 1 :]
+    solve = partial(_newton, design, np.zeros_like(odds) if free_slope else odds, targets)
+    fitted = solve(weights.mean(axis=1, keepdims=True), np.zeros(design.shape[1]), 60)
+    if weights.shape[1] > 1:
+        fitted = solve(weights, np.nan_to_num(fitted[0]), 25)
+    slope = fitted[:, 0] if free_slope else np.ones(len(fitted))
+    return slope, fitted[:, -1] - free_slope * slope * odds.mean()
 
 # %% ../../nbs/metrics/calibration.ipynb #ef5ce968
 def platt(truth: NDArray, scores: NDArray) -> tuple[float, float]:

@@ -61,13 +61,13 @@ def members(scored: Scored) -> dict[str, NDArray[np.bool_]]:
     groups = {"known": known, "positive": positive, "negative": known & ~positive}
     return groups | {"called": called, "cleared": known & ~called, "either": called | positive}
 
-# %% ../../nbs/metrics/scores.ipynb #9a291ed4
+# %% ../../nbs/metrics/scores.ipynb #3afa45c9
 def _bins(scores: Floats) -> NDArray:
     return np.searchsorted(np.linspace(0, 1, BINS + 1)[1:-1], scores)
 
 
 def _sums(scored: Scored, size: int) -> csc_array:
-    """Per label a row for each bin's gap, the squared error, false alarms and hits. Last, studies wrong and all right."""
+    """Per label a row for each bin's gap, the squared error, false alarms and hits. Then two for exact match."""
     known, called = ~np.isnan(scored.truth), scored.scores >= scored.thresholds
     blocks = []
     for label, rows in enumerate(known.T):
