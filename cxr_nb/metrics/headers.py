@@ -4,11 +4,12 @@
 
 # %% auto #0
 __all__ = ['WORDS', 'STUDY_ROLES', 'ROLES', 'MARKERS', 'VALUES', 'key_of', 'without', 'code_or_nan', 'column_like', 'Layout',
-           'truth_columns', 'layout_of', 'holds']
+           'truth_columns', 'layout_of', 'holds', 'score_columns']
 
-# %% ../../nbs/metrics/headers.ipynb #c4a70ad4
+# %% ../../nbs/metrics/headers.ipynb #fba16982
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -209,3 +210,19 @@ def holds(table: pd.DataFrame, given: dict[str, str]) -> tuple[dict[str, str], b
     marked = _marked(table.loc[:, ~table.columns.isin(roles.values())])
     fractions = any(_is_fractional(required_column(table, name), (0, 1)) for name in marked[""])
     return roles, bool("y_prob" in roles or marked["y_prob"] or fractions)
+
+# %% ../../nbs/metrics/headers.ipynb #5b9d561b
+def score_columns(table: pd.DataFrame, labels: Sequence[str]) -> tuple[dict[str, str], dict[tuple[str, str], str]]:
+    """The table's roles, and its headers of probabilities by model and label. Either is "" if no header names it."""
+    named = [name for name in table if key_of(name) in map(key_of, labels)]
+    roles = _roles(table.drop(columns=named), {})
+    marked = _marked(table.drop(columns=list(roles.values())))
+    if "label" in roles and (scores := _by_model(table, marked, one_model=False)):
+        return roles, {(model, ""): header for model, _, header in scores}
+    scores = _by_label(table, marked, dict.fromkeys(labels, ""))
+    if not scores and len(labels) == 1:
+        scores = [(model, labels[0], header) for model, _, header in _by_model(table, marked, one_model=False)]
+    covered = Counter(model for model, _ in {score[:2] for score in scores})
+    whole = [score for score in scores if covered[score[0]] == max(covered.values())]
+    best = {(model, label): header for model, label, header in reversed(whole)}
+    return roles, {score[:2]: best[score[:2]] for score in whole}

@@ -5,7 +5,9 @@
 # %% auto #0
 __all__ = ['MODEL', 'prediction_rows', 'one_label', 'best_f1_threshold', 'with_thresholds']
 
-# %% ../../nbs/metrics/predictions.ipynb #f02d6493
+# %% ../../nbs/metrics/predictions.ipynb #a4799e07
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
@@ -27,7 +29,7 @@ def one_label(patients: ArrayLike, truth: ArrayLike, **scores: ArrayLike) -> pd.
     rows = rows.assign(endpoint="", timing="", split="test")
     return pd.concat([rows.assign(condition=name, y_prob=own) for name, own in scores.items()], ignore_index=True)
 
-# %% ../../nbs/metrics/predictions.ipynb #2f53e797
+# %% ../../nbs/metrics/predictions.ipynb #6265513e
 def best_f1_threshold(truth: NDArray, scores: NDArray) -> float:
     """The threshold with the highest F1; NaN if there is no positive."""
     if not truth.any():
@@ -38,11 +40,13 @@ def best_f1_threshold(truth: NDArray, scores: NDArray) -> float:
     return float(halfway if (halfway := (lowest + below) / 2) > below else lowest)
 
 
-def with_thresholds(predictions: pd.DataFrame) -> pd.DataFrame:
+def with_thresholds(
+    predictions: pd.DataFrame, choose: Callable[[NDArray, NDArray], float] = best_f1_threshold
+) -> pd.DataFrame:
     """`predictions` with a `threshold` column, chosen on its validation rows."""
     held = predictions[predictions["split"] == "validation"].groupby(MODEL)
     chosen = pd.DataFrame(
-        [(*key, best_f1_threshold(rows["y_true"].to_numpy(), rows["y_prob"].to_numpy())) for key, rows in held],
+        [(*key, choose(rows["y_true"].to_numpy(), rows["y_prob"].to_numpy())) for key, rows in held],
         columns=[*MODEL, "threshold"],
     ).astype({**predictions.dtypes[MODEL], "threshold": float})
     return predictions.drop(columns="threshold", errors="ignore").merge(chosen, on=MODEL, how="left")

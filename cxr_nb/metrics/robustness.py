@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LOSSES', 'missingness', 'calibration', 'transport']
 
-# %% ../../nbs/metrics/robustness.ipynb #79fb7d80
+# %% ../../nbs/metrics/robustness.ipynb #ef37fcd7
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -26,7 +26,6 @@ from cxr_nb.metrics.bootstrap import (
 )
 from .calibration import RISK_THRESHOLDS, acted_on, calibration_metrics, reliability, risks
 from .estimates import PROPORTION
-from .families import focus_conditions  # noqa: F401
 from .ranking import Floats
 from .scores import RANKING
 

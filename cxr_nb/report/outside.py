@@ -84,7 +84,7 @@ def _write(tables: Tables, folder: Path, settings: Stats) -> None:
 
     publish_statistics(tables, folder, settings.model_dump())
 
-# %% ../../nbs/report/outside.ipynb #7e00a6b7
+# %% ../../nbs/report/outside.ipynb #4dec6e9c
 def outside_statistics(
     method: Method,
     predictions: Source | Sequence[Source],
@@ -103,7 +103,9 @@ def outside_statistics(
     _claim(out, work)
     tables_of = partial(_tables, families=declared, groups=groups, method=method)
     remarks += unused + _remarks(tables := tables_of(rows), subgroups, "cluster_id" in rows)
-    shared, key = shareable_statistics(tables, rows, tables_of, sharing_of) if out and not public else (tables, None)
+    shared, key = tables, None
+    if out and not public:
+        shared, key = shareable_statistics(tables, rows, tables_of, sharing_of, adjust=method.adjust)
     if out:
         _write(shared, out, method.settings)
         remarks += [] if public else _unshared(rows, method)
