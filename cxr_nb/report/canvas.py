@@ -6,7 +6,7 @@
 __all__ = ['COLOURS', 'MARKERS', 'WIDTH', 'INK', 'GUIDE', 'STYLE', 'styled', 'PROBE', 'GREY', 'Picture', 'canvas', 'entry',
            'legend_below', 'colour', 'marker', 'mark_synthetic', 'save_figure', 'forest']
 
-# %% ../../nbs/report/canvas.ipynb #6ad723fd
+# %% ../../nbs/report/canvas.ipynb #b42c78c2
 import textwrap
 from io import BytesIO
 from pathlib import Path
@@ -20,7 +20,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
-# %% ../../nbs/report/canvas.ipynb #4b5184ec
+from .font import font_families
+
+# %% ../../nbs/report/canvas.ipynb #a929f8dd
 COLOURS = "#0173b2 #de8f05 #029e73 #d55e00 #cc78bc #ca9161 #fbafe4 #949494 #ece133 #56b4e9".split()
 MARKERS, WIDTH, INK = "osD^vPX<>", 9.5, "#262626"
 GUIDE: dict[str, Any] = {"color": "#4a535c", "linestyle": "--", "linewidth": 0.9}  # chance, or no difference
@@ -31,6 +33,7 @@ STYLE: dict[Any, Any] = {
     **dict.fromkeys(["text.parse_math", "text.usetex", "xtick.bottom", "ytick.left"], False),
     **{"axes.grid": True, "axes.axisbelow": True, "axes.edgecolor": "#c5cbd2", "axes.linewidth": 1.25},
     **{"grid.color": "#e6e9ed", "grid.linewidth": 1, "axes.prop_cycle": cycler(color=COLOURS), "pdf.fonttype": 42},
+    **{"font.family": font_families(), "axes.titley": 1.0},
 }
 styled = rc_context(STYLE)
 
@@ -80,17 +83,23 @@ def colour(number: int) -> str:
 def marker(number: int) -> str:
     return MARKERS[number % len(MARKERS)]
 
-# %% ../../nbs/report/canvas.ipynb #6bc16066
+# %% ../../nbs/report/canvas.ipynb #9a2c23e8
 @styled
 def mark_synthetic(figure: Figure) -> None:
     figure.suptitle("Synthetic data", x=0.995, ha="right", fontsize=9, color="#8a5a00", fontweight="bold")
 
 
+@styled
 def save_figure(figure: Figure, folder: Path, name: str) -> Path:
     """Write `name` as PNG and PDF, and return the PNG's path."""
     folder.mkdir(parents=True, exist_ok=True)
+    figure.set_dpi(130)
+    for axis in (axis for panel in figure.axes for axis in (panel.xaxis, panel.yaxis) if not axis.get_label_text()):
+        axis.set_label_coords(0.5, 0.5)  # or every tick would be measured, at each drawing, to place an empty label
+    if layout := figure.get_layout_engine():  # once, for both files
+        layout.execute(figure)
+        figure.set_layout_engine(None)
     figure.savefig(folder / f"{name}.png", dpi=130, metadata={"Software": None})
-    figure.set_layout_engine(None)
     figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
     return folder / f"{name}.png"
 

@@ -51,7 +51,7 @@ def side_title(side: str, titles: dict[str, str], inputs: dict[str, str]) -> str
         return f"{title} without {inputs.get(hidden[1], named(hidden[1]).replace('Second', 'second'))} in {hidden[2]}"
     return title + (", images exchanged" if rest == "_swapped" else rest)
 
-# %% ../../nbs/report/results.ipynb #741a9a50
+# %% ../../nbs/report/results.ipynb #8e3ab7d0
 _PERCENT = re.compile("sensitivity(_at_90_specificity)?|specificity|ppv|npv|undecided(_positive|_negative)?")
 _QUESTIONS = ("queries", "queries_positive", "queries_negative")
 
@@ -64,7 +64,7 @@ def with_interval(row: pd.Series, digits: int = 3) -> str:
     metric = row.get("metric", "")
     scale, unit = (100, "%") if _PERCENT.fullmatch(metric) and not sign else (1, "")
     known = np.array([value, row["ci_low"], row["ci_high"]], float)
-    rounded = np.allclose(known, known.round(2), rtol=0, atol=1e-9, equal_nan=True)
+    rounded = not (np.abs(known - known.round(2)) > 1e-9).any()
     digits = int(not rounded) if unit else 1 if metric in _QUESTIONS else 2 if rounded else digits
     form = f"{sign}z.{digits}f"
     low, high = scale * row["ci_low"], scale * row["ci_high"]
@@ -100,7 +100,7 @@ def in_words(items: Iterable[str], conjunction: str = "and") -> str:
     *first, last = items
     return f"{', '.join(first)} {conjunction} {last}" if first else last
 
-# %% ../../nbs/report/results.ipynb #1da2762e
+# %% ../../nbs/report/results.ipynb #20ac3466
 class Tables:
     """The CSV files of a folder, by name."""
 
@@ -112,9 +112,10 @@ class Tables:
         table = self.tables.get(name, pd.DataFrame())
         if absent := [column for column in wanted if column not in table]:
             return table[:0].reindex(columns=[*table, *absent])
+        chosen = np.ones(len(table), bool)
         for column, value in wanted.items():
-            table = table[table[column].isin(value if isinstance(value, list) else [value])]
-        return table
+            chosen &= table[column].isin(value if isinstance(value, list) else [value]).to_numpy()
+        return table[chosen]
 
     def row(self, name: str, **wanted: object) -> pd.Series | None:
         found = self.rows(name, **wanted)
