@@ -28,7 +28,7 @@ from .stamps import finished_run
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# %% ../../nbs/run/finished.ipynb #bc20dac4
+# %% ../../nbs/run/finished.ipynb #ef8337e1
 def _is_work_folder(folder: Path) -> bool:
     return (folder / ".cxr-nb-work").is_file()
 
@@ -42,11 +42,15 @@ def _last_run(folder: Path) -> float:
     return stamp.stat().st_mtime if (stamp := folder / "stats" / ".stamp.json").exists() else 0
 
 
+def _was_moved(folder: Path) -> bool:
+    return (folder / "study.toml").exists() and load_study(folder / "study.toml").run.work != folder
+
+
 def _read_same_data(folder: Path, settings: Settings) -> bool:
     data = load_study(folder / "study.toml").data if (folder / "study.toml").exists() else None
     return data is not None and (data.format, data.path) == (settings.data.format, settings.data.path)
 
-# %% ../../nbs/run/finished.ipynb #856caf85
+# %% ../../nbs/run/finished.ipynb #a84399f6
 def _folder_of_file(file: Path) -> Path:
     settings = load_study(file)
     if settings.run.work != Path("work", settings.name).resolve():  # the file names its own
@@ -54,7 +58,10 @@ def _folder_of_file(file: Path) -> Path:
     places = _places(settings.name, file.parent, Path.cwd())
     same = [folder for folder in places if _read_same_data(folder, settings)]
     beside = file.parent / "work" / settings.name
-    if places and not same and beside not in places:
+    moved = [folder for folder in _places(settings.name, file.parent) if _was_moved(folder)]
+    if not same and (beside in places or moved):
+        return beside if beside in places else moved[0]
+    if places and not same:
         raise InputError(f"{places[0]} holds a run on other data than {file} names. Give load_run the work folder.")
     return max(same, key=_last_run, default=beside)
 
@@ -173,7 +180,7 @@ class Figures:
 
         return draw
 
-# %% ../../nbs/run/finished.ipynb #4f2ea3ba
+# %% ../../nbs/run/finished.ipynb #35786ca1
 class FinishedRun:
     """The results in a work `folder`, and the `settings` that made them."""
 
@@ -226,9 +233,9 @@ class FinishedRun:
 
     def explain(self, task: str | None, reports: Any) -> Any:
         """IP-CRR's chain for the text of a report, or its chains for a table. With no `task`, those of all tasks."""
-        from cxr_nb.run.explain import explain  # it needs torch
+        from cxr_nb.run.explain import explain_run  # it needs torch
 
-        return explain(self._trained.root / "study.toml", task, reports, work=self._trained.root)
+        return explain_run(self._trained.root, task, reports)
 
 # %% ../../nbs/run/finished.ipynb #2c5773b9
 def load_run(study: str | Path, work: str | Path | None = None) -> FinishedRun:
