@@ -349,6 +349,7 @@ d = { 'settings': {'doc_baseurl': '/', 'doc_host': '', 'git_url': '', 'lib_path'
                                    'cxr_nb.core.stage.cells_of': ('core/stage.html#cells_of', 'cxr_nb/core/stage.py'),
                                    'cxr_nb.core.stage.declared_in': ('core/stage.html#declared_in', 'cxr_nb/core/stage.py'),
                                    'cxr_nb.core.stage.is_code': ('core/stage.html#is_code', 'cxr_nb/core/stage.py'),
+                                   'cxr_nb.core.stage.notebook_of': ('core/stage.html#notebook_of', 'cxr_nb/core/stage.py'),
                                    'cxr_nb.core.stage.numbered_notebooks': ('core/stage.html#numbered_notebooks', 'cxr_nb/core/stage.py'),
                                    'cxr_nb.core.stage.packaged_notebooks': ('core/stage.html#packaged_notebooks', 'cxr_nb/core/stage.py'),
                                    'cxr_nb.core.stage.python_of': ('core/stage.html#python_of', 'cxr_nb/core/stage.py'),

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RESOURCES', 'decode', 'read_text', 'atomic', 'write_text', 'read_record', 'vocabulary']
 
-# %% ../../nbs/core/files.ipynb #79e33849
+# %% ../../nbs/core/files.ipynb #13d22c54
 import json
 import os
 import tomllib
@@ -17,15 +17,15 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from bs4.dammit import UnicodeDammit
-
 from .errors import InputError
 
 RESOURCES = Path(str(files("cxr_nb"))) / "resources"
 
-# %% ../../nbs/core/files.ipynb #e0882198
+# %% ../../nbs/core/files.ipynb #091fdcab
 def decode(raw: bytes) -> str:
     """The text in `raw`."""
+    from bs4.dammit import UnicodeDammit  # a tenth of a second that most commands need not pay
+
     return UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 

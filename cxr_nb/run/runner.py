@@ -11,8 +11,6 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ..sources.readers import check_paths
-
 from ..core.cache import digest
 from ..core.errors import InputError, StageFailed, suggestion
 from ..core.files import write_text
@@ -28,6 +26,7 @@ from .preflight import check_models, record_models
 from .report import has_reports, publish_report, write_reports
 from .stage import exclusive
 from .stamps import read_stamp, watched_files_changed
+from ..sources.readers import check_paths
 
 REPORT_FILES = ["manifest.json", "report.html", "report.ipynb"]
 

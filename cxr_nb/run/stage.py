@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['RUNNER', 'under_runner', 'exclusive', 'executed_cells', 'stamp_stage', 'StageRun', 'begin']
 
-# %% ../../nbs/run/stage.ipynb #fbcf4239
+# %% ../../nbs/run/stage.ipynb #b09883bc
+import json
 import os
 import time
 from collections.abc import Iterable, Iterator
@@ -13,17 +14,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import nbformat
 from filelock import FileLock, Timeout
 from IPython import get_ipython
 
 from ..core.cache import digest, file_hash
 from ..core.code import own_files
 from ..core.errors import InputError
+from ..core.files import write_text
 from ..core.hardware import use_device
 from ..core.settings import Settings
 from ..core.shards import Compute
-from ..core.stage import STEP, Stage, cells_of, is_code
+from ..core.stage import STEP, Stage, cells_of, is_code, notebook_of
 from ..core.study_file import load_study
 from ..core.workspace import StageFolder, Workspace, claim_work_folder
 from .definitions import EDITED, definitions, packaged_notebook
@@ -66,12 +67,12 @@ def executed_cells() -> list[str]:
         raise InputError("Run all cells from the top, so that what is stored is what the notebook says.")
     return [source for source, failed in cells if is_code(source) and not failed]
 
-# %% ../../nbs/run/stage.ipynb #de30c6ab
+# %% ../../nbs/run/stage.ipynb #9bcbbe64
 def stamp_stage(
-    folder: Path, stage: Stage, settings: Settings, inputs: dict, notebook: Any, watched: list[str], **fields: object
+    folder: Path, stage: Stage, settings: Settings, inputs: dict, notebook: dict, watched: list[str], **fields: object
 ) -> None:
     """Stamp the results in `folder`, and keep the `notebook` beside them unless it is the package's own."""
-    nbformat.write(notebook, folder / EDITED)
+    write_text(folder / EDITED, json.dumps(notebook))
     kinds = ("code", "markdown") if stage.publishes else ("code",)
     own, packaged = [cells_of(folder / EDITED, kind) for kind in kinds], packaged_notebook(stage.name)
     if not (edited := not packaged or own != [cells_of(packaged, kind) for kind in kinds]):
@@ -82,7 +83,7 @@ def stamp_stage(
         folder, settings, watched, key=digest(code, own[1:], inputs), code=code, edited=edited, **inputs, **fields
     )
 
-# %% ../../nbs/run/stage.ipynb #02fadfc6
+# %% ../../nbs/run/stage.ipynb #73fa0686
 class StageRun(StageFolder):
     """A stage's folder, with the `settings` of its study and a place to `compute`."""
 
@@ -111,9 +112,7 @@ class StageRun(StageFolder):
         self._watched.update(map(str, files))
 
     def finish(self) -> None:
-        cells = [nbformat.v4.new_code_cell(source) for source in executed_cells()]
-        cells.insert(0, nbformat.v4.new_code_cell('study_file = "study.toml"', metadata={"tags": ["parameters"]}))
-        notebook, seconds = nbformat.v4.new_notebook(cells=cells), round(time.perf_counter() - self.started, 1)
+        notebook, seconds = notebook_of(executed_cells()), round(time.perf_counter() - self.started, 1)
         with exclusive(self.root):
             self.require_unfinished()
             stamp_stage(
