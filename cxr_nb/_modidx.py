@@ -423,6 +423,7 @@ d = { 'settings': {'doc_baseurl': '/', 'doc_host': '', 'git_url': '', 'lib_path'
                                    'cxr_nb.data.dicom._tables': ('data/dicom.html#_tables', 'cxr_nb/data/dicom.py'),
                                    'cxr_nb.data.dicom._window': ('data/dicom.html#_window', 'cxr_nb/data/dicom.py'),
                                    'cxr_nb.data.dicom.eight_bit': ('data/dicom.html#eight_bit', 'cxr_nb/data/dicom.py'),
+                                   'cxr_nb.data.dicom.looked_up': ('data/dicom.html#looked_up', 'cxr_nb/data/dicom.py'),
                                    'cxr_nb.data.dicom.made_as': ('data/dicom.html#made_as', 'cxr_nb/data/dicom.py'),
                                    'cxr_nb.data.dicom.own_range': ('data/dicom.html#own_range', 'cxr_nb/data/dicom.py'),
                                    'cxr_nb.data.dicom.read_header': ('data/dicom.html#read_header', 'cxr_nb/data/dicom.py'),

@@ -4,13 +4,13 @@
 
 # %% auto #0
 __all__ = ['Curve', 'CODECS', 'HEADER_TAGS', 'X_RAY', 'starts_like_dicom', 'read_header', 'own_range', 'stretch', 'eight_bit',
-           'shown_pixels', 'made_as']
+           'looked_up', 'shown_pixels', 'made_as']
 
-# %% ../../nbs/data/dicom.ipynb #5c258845
+# %% ../../nbs/data/dicom.ipynb #6ba3c7fa
 import io
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
 import imagecodecs
 import numpy as np
@@ -137,7 +137,11 @@ def _padding(header: Dataset, stored: NDArray) -> NDArray[np.bool_]:
 def eight_bit(brightness: NDArray) -> NDArray[np.uint8]:
     return np.rint(brightness.clip(0, 1) * 255).astype(np.uint8)
 
-# %% ../../nbs/data/dicom.ipynb #b62b33d6
+# %% ../../nbs/data/dicom.ipynb #7672e86b
+def looked_up(table: NDArray[np.uint8], values: NDArray, mode: Literal["wrap", "clip"]) -> NDArray[np.uint8]:
+    return np.concatenate([table.take(values[top : top + 32], mode=mode) for top in range(0, len(values), 32)])
+
+
 def _grey(header: Dataset, stored: NDArray) -> NDArray[np.uint8]:
     padding = _padding(header, stored)
     real = stored[~padding] if 0 < np.count_nonzero(padding) < padding.size else stored.ravel()
@@ -147,7 +151,7 @@ def _grey(header: Dataset, stored: NDArray) -> NDArray[np.uint8]:
     shown = eight_bit(1 - brightness if inverted else brightness)
     if len(real) < stored.size:  # a padding value next to the real ones may be real too
         shown[(levels < real.min().item() - 1) | (levels > real.max().item() + 1)] = 0
-    return shown if levels is stored else shown.take(stored)
+    return shown if levels is stored else looked_up(shown, stored, "wrap")
 
 
 def shown_pixels(header: Dataset) -> NDArray[np.uint8]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_PIXELS', 'decode_image', 'read_image', 'published_crop']
 
-# %% ../../nbs/data/images.ipynb #adb9a085
+# %% ../../nbs/data/images.ipynb #61364385
 import io
 import re
 import warnings
@@ -18,7 +18,16 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from ..core.errors import InputError
-from .dicom import eight_bit, made_as, own_range, read_header, shown_pixels, starts_like_dicom, stretch
+from cxr_nb.data.dicom import (
+    eight_bit,
+    looked_up,
+    made_as,
+    own_range,
+    read_header,
+    shown_pixels,
+    starts_like_dicom,
+    stretch,
+)
 
 MAX_PIXELS = 80_000_000  # a 43 cm detector with 100 µm pixels has 18 million
 
@@ -27,7 +36,7 @@ def _check_size(pixels: int) -> None:
     if pixels > MAX_PIXELS:
         raise ValueError(f"it has more than {MAX_PIXELS:,} pixels")
 
-# %% ../../nbs/data/images.ipynb #232719b0
+# %% ../../nbs/data/images.ipynb #e8ba6d8a
 def _deep_png(image: Image.Image, raw: bytes) -> NDArray | None:
     """The values of a 16-bit PNG that says nothing of orientation, through libpng, which is quicker than Pillow."""
     plain = not any(re.search("exif|xmp|transparency", str(key), re.I) for key in image.info)
@@ -47,7 +56,7 @@ def _picture(raw: bytes) -> Image.Image:
     if values is not None:
         low, high = own_range(values)
         if values.dtype.kind == "u":  # looking the levels up is quicker
-            return Image.fromarray(eight_bit(stretch(np.arange(high + 1), low, high)).take(values, mode="clip"))
+            return Image.fromarray(looked_up(eight_bit(stretch(np.arange(high + 1), low, high)), values, "clip"))
         return Image.fromarray(eight_bit(stretch(values, low, high)))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
