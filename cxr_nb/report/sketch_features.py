@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['image_to_vector', 'text_to_vector', 'feature_map']
 
-# %% ../../nbs/report/sketch_features.ipynb #93c17ad2
+# %% ../../nbs/report/sketch_features.ipynb #0a6e3088
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -13,31 +13,34 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from PIL import Image
 
-from .canvas import COLOURS, GREY, canvas
+from .canvas import COLOURS, GREY, canvas, styled
 
 
 def _bare(axis: Axes, title: str) -> None:
     axis.set(title=title, xticks=[], yticks=[])
     axis.grid(visible=False)
 
-# %% ../../nbs/report/sketch_features.ipynb #8ced300d
+# %% ../../nbs/report/sketch_features.ipynb #472e8403
+@styled
 def image_to_vector(image: Image.Image, seen: NDArray, maps: NDArray, vector: NDArray) -> Figure:
-    """The file, the network's crop, its two strongest maps, and the vector with those two marked."""
+    """The file, the network's crop, its two most uneven maps, and the vector with those two marked."""
     figure, axes = canvas(5, 2.0, columns=5, width_ratios=[1, 1, 1, 1, 1.7])
     for axis, pixels, title in zip(axes, (np.asarray(image), seen), ("File", "Input"), strict=False):
         axis.imshow(pixels, cmap="gray")
         _bare(axis, f"{title}, {pixels.shape[1]} × {pixels.shape[0]}")
     axes[4].vlines(range(len(vector)), 0, vector, color=GREY, linewidth=0.4)
-    strongest = np.argsort(-vector)[:2]
+    strongest = np.argsort(-maps.std(axis=(1, 2)))[:2]
     for axis, channel, colour in zip(axes[2:4], strongest, COLOURS, strict=False):
-        axis.imshow(maps[channel], cmap="gray_r", vmin=0, vmax=maps[strongest].max())
+        axis.imshow(maps[channel], cmap="gray", vmin=0, vmax=maps[strongest].max())
         _bare(axis, "")
-        axis.set_title(f"Map {channel}: mean {vector[channel]:.1f}", color=colour)
+        axis.set_title(f"Map {channel}", color=colour)
+        axis.set_xlabel(f"mean {vector[channel]:.1f}")
         axes[4].plot(channel, vector[channel], "o", color=colour)
     axes[4].set(title=f"The {len(vector):,} means", xlabel="map")
     return figure
 
-# %% ../../nbs/report/sketch_features.ipynb #64524c95
+# %% ../../nbs/report/sketch_features.ipynb #d06c0007
+@styled
 def text_to_vector(
     tokens: list[list[str]], hidden: NDArray, real: NDArray, vectors: NDArray, shown: int = 20
 ) -> Figure:
@@ -53,7 +56,8 @@ def text_to_vector(
         axis.set_xlabel(f"the first {shown} of {len(vector)} values")
     return figure
 
-# %% ../../nbs/report/sketch_features.ipynb #85db3d55
+# %% ../../nbs/report/sketch_features.ipynb #c8b98639
+@styled
 def feature_map(features: dict[str, NDArray], positive: pd.Series) -> Figure:
     """A panel per input and a point per study, coloured by the label `positive`."""
     figure, axes = canvas(len(features), 2.7)
