@@ -73,13 +73,16 @@ def _starts_like_a_number(pieces: pd.Series) -> bool:
         or filled.str.match(r"[<>≤≥~]? ?[-+−]?(?:\d*[.,]\d|\d+(?:$|[%°/'’]|e[+-]?\d| [^-–t]))").mean() > 0.5
     )
 
-# %% ../../nbs/sources/typed.ipynb #270f3f9e
+# %% ../../nbs/sources/typed.ipynb #8bc3347f
 def _plain_numbers(cells: pd.Series) -> pd.Series | None:
-    with suppress(ValueError, TypeError):
-        if cells.dtype.kind in "iufb" or isinstance(cells.dtype, pd.StringDtype):
-            blank = cells.isna() | (cells == "") if cells.dtype.kind == "O" else cells.isna()
-            values = cells.mask(blank).astype("float64[pyarrow]").astype(float)
-            return None if np.isinf(values).any() else values
+    with suppress(ValueError):
+        if isinstance(cells.dtype, pd.StringDtype):
+            cells = cells.mask(cells.isin(["", "NA"]))
+            cells = _with_decimal_points(cells, InputError) if cells.str.contains(",").any() else cells
+        elif cells.dtype.kind not in "iufb":
+            return None
+        values = cells.astype("float64[pyarrow]").astype(float)
+        return None if np.isinf(values).any() else values
     return None
 
 
