@@ -5,13 +5,15 @@
 # %% auto #0
 __all__ = ['REPORT_LIKE', 'UNSURE', 'PARTLY', 'SHARED_WORDS', 'FEW', 'report_like', 'flags_of', 'without_leaks']
 
-# %% ../../nbs/audit/leakage.ipynb #780049f2
+# %% ../../nbs/audit/leakage.ipynb #e477b649
 import re
 from collections import defaultdict
+from functools import lru_cache
 
 import pandas as pd
 
 from ..core.errors import InputError
+from ..core.parallel import for_each
 from ..data.flow import Flow
 from ..data.schema import report_text
 from ..text.patterns import sentences
@@ -23,35 +25,47 @@ PARTLY = "some text is in no section"  # which cannot leak, so the study stays
 SHARED_WORDS = 4  # "Left pneumothorax." may be both a question and an answer
 FEW = 3  # so many flagged studies never stop a run, however small the cohort
 
-# %% ../../nbs/audit/leakage.ipynb #dedb140a
+# %% ../../nbs/audit/leakage.ipynb #fc80852e
+@lru_cache(maxsize=100_000)
 def _wording(sentence: str) -> str:
     return " ".join(re.findall(r"[^\W\d_]+", re.sub(r"(?i)\bx{3,}\b", " ", sentence).lower()))
+
+
+def _wordings(report: str) -> list[str]:
+    return list(map(_wording, sentences(report)))
 
 
 def _holders(studies: pd.DataFrame, wanted: set[str]) -> dict[str, set[str]]:
     """The patients whose reports hold each wanted wording."""
     found = defaultdict[str, set[str]](set)
-    for text, patients in studies["patient_id"].groupby(report_text(studies)).agg(set).items() if wanted else ():
-        for wording in wanted.intersection(map(_wording, sentences(text))):
-            found[wording] |= patients
+    reports = for_each(_wordings, report_text(studies).tolist() if wanted else [], "comparing reports")
+    for wordings, patient in zip(reports, studies["patient_id"].tolist(), strict=False):
+        for wording in wanted.intersection(wordings):
+            found[wording].add(patient)
     return found
 
-# %% ../../nbs/audit/leakage.ipynb #7ef50f74
+# %% ../../nbs/audit/leakage.ipynb #3040ec03
+def _heard(indication: str) -> list[tuple[str, bool, str]]:
+    """Each sentence, whether its voice gives it away, and the wording to look for in reports, if any."""
+    found = []
+    for sentence in sentences(indication):
+        voice, wording = voice_of(sentence), _wording(sentence)
+        called = voice != "referral" and bool(CALL_BACK.search(sentence))
+        sought = voice in ("finding", "neutral") and len(wording.split()) >= SHARED_WORDS
+        found.append((sentence, described(sentence) or called, wording if sought else ""))
+    return found
+
+
 def report_like(studies: pd.DataFrame) -> pd.Series:
     """The first sentence of each Indication that reads like a report, or ""."""
-    parts = {text: sentences(text) for text in studies["indication"].unique()}
-    distinct = {sentence for own in parts.values() for sentence in own}
-    wordings = {one: _wording(one) for one in distinct if voice_of(one) in ("finding", "neutral")}
-    holders = _holders(studies, {wording for wording in wordings.values() if len(wording.split()) >= SHARED_WORDS})
+    heard = for_each(_heard, studies["indication"].tolist(), "checking Indications")
+    holders = _holders(studies, {wording for own in heard for *_, wording in own if wording})
 
-    def flagged(sentence: str, patient: str) -> bool:
-        held = holders.get(wordings.get(sentence, ""), set())
-        called = voice_of(sentence) != "referral" and bool(CALL_BACK.search(sentence))
-        return described(sentence) or called or len(held) > (patient in held)
+    def first(own: list[tuple[str, bool, str]], patient: str) -> str:
+        held = ((sentence, plain, holders.get(wording, ())) for sentence, plain, wording in own)
+        return next((sentence for sentence, plain, others in held if plain or len(others) > (patient in others)), "")
 
-    pairs = zip(studies["indication"], studies["patient_id"], strict=True)
-    found = [next((one for one in parts[text] if flagged(one, patient)), "") for text, patient in pairs]
-    return pd.Series(found, studies.index, dtype=str)
+    return pd.Series(list(map(first, heard, studies["patient_id"].tolist())), studies.index, dtype=str)
 
 # %% ../../nbs/audit/leakage.ipynb #1ddd7557
 def flags_of(studies: pd.DataFrame) -> pd.DataFrame:

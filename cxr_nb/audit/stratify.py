@@ -5,12 +5,9 @@
 # %% auto #0
 __all__ = ['CANDIDATES', 'stratified_sample', 'spread']
 
-# %% ../../nbs/audit/stratify.ipynb #751a9140
+# %% ../../nbs/audit/stratify.ipynb #383e8849
 import numpy as np
-from iterstrat.ml_stratifiers import IterativeStratification
 from numpy.typing import NDArray
-from scipy import sparse
-from scipy.optimize import LinearConstraint, milp
 
 # %% ../../nbs/audit/stratify.ipynb #c14666c6
 CANDIDATES = 256  # fourteen labels make thousands of patterns, and only the most promising are paired
@@ -35,11 +32,13 @@ def _corrected(taken: NDArray, available: NDArray, patterns: NDArray, size: int)
         taken[gaining[gains]] += 1
         taken[losing[loses]] -= 1
 
-# %% ../../nbs/audit/stratify.ipynb #070152dd
+# %% ../../nbs/audit/stratify.ipynb #db42dcc2
 def stratified_sample(labels: NDArray, size: int, seed: int) -> NDArray[np.bool_]:
     """A mask that selects exactly `size` rows of a 0/1 matrix."""
     if not 0 < size < len(labels):
         return np.full(len(labels), size > 0)
+    from iterstrat.ml_stratifiers import IterativeStratification  # which takes a second to import scikit-learn
+
     rng = np.random.RandomState(seed)
     order = rng.permutation(len(labels))
     shuffled = labels[order].astype(bool)
@@ -52,9 +51,12 @@ def stratified_sample(labels: NDArray, size: int, seed: int) -> NDArray[np.bool_
         chosen[order[rows[np.argsort(~first[rows], kind="stable")[:count]]]] = True
     return chosen
 
-# %% ../../nbs/audit/stratify.ipynb #fcd0f1dd
+# %% ../../nbs/audit/stratify.ipynb #51a9a123
 def _destinations(patterns: NDArray, home: NDArray, counts: NDArray, sides: int) -> NDArray:
     """How many rows of each group go to each side."""
+    from scipy import sparse
+    from scipy.optimize import LinearConstraint, milp
+
     groups, labels = patterns.shape
     cost = (home[:, None] != np.arange(sides)) * (1 + patterns.mean(axis=1, keepdims=True))
     totals = np.r_[counts, np.bincount(home, counts, sides)]

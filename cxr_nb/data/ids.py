@@ -6,14 +6,13 @@
 __all__ = ['id_key', 'id_keys', 'is_placeholder', 'is_rounded', 'check_ids', 'check_study_ids', 'one_spelling', 'scored_patients',
            'identified']
 
-# %% ../../nbs/data/ids.ipynb #9cbcd234
+# %% ../../nbs/data/ids.ipynb #40ef8711
 import math
 import re
 from collections.abc import Iterable
 from unicodedata import category, decimal, normalize
 
 import pandas as pd
-from scipy.special import bdtrc
 
 from ..core.errors import InputError, listed
 from .flow import Flow
@@ -33,9 +32,10 @@ def _without_formatting(text: str) -> str:
         text = re.sub(r"\W", "", text)
     return minus + re.sub(r"(?:[^\w.]|_)+", "-", text)
 
-# %% ../../nbs/data/ids.ipynb #b43dc764
+# %% ../../nbs/data/ids.ipynb #cdd84b18
 _ZEROS = re.compile(r"^0+(?=\w)|^(\D+)0+(?=\d+$)")
-_CAPTION = re.compile(r"^(?:mrn|pid|id|uhid|urn|nhs)(?=\d)")
+_CAPTIONS = "mrn|pid|id|uhid|urn|nhs"
+_CAPTION = re.compile(rf"^(?:{_CAPTIONS})(?=\d)")
 
 
 def id_key(text: str) -> str:
@@ -46,7 +46,12 @@ def id_key(text: str) -> str:
 
 
 def id_keys(ids: pd.Series) -> pd.Series:
-    return ids.map({text: id_key(text) for text in ids.unique()}).astype(str)
+    """`id_key` of each id. Digits after letters, as most are, need no Python."""
+    keys = ids.astype(str).str.lower().str.replace(rf"^(?:{_CAPTIONS})([0-9])", r"\1", regex=True)
+    keys = keys.str.replace(r"^([a-z]*)0+([0-9])", r"\1\2", regex=True)
+    others = ids[~(plain := ids.astype(str).str.fullmatch("[A-Za-z]*[0-9]+"))]
+    keys[~plain] = others.map({text: id_key(text) for text in others.unique()}).to_numpy()
+    return keys
 
 # %% ../../nbs/data/ids.ipynb #ed4b4b0d
 _PLACEHOLDER = re.compile(
@@ -65,7 +70,7 @@ def is_placeholder(ids: pd.Series) -> pd.Series:
     crowded = (rows > 2 * rows[~filler].max()) & (rows >= 5 * rows.median())
     return worded | keys.isin(rows.index[filler & crowded])
 
-# %% ../../nbs/data/ids.ipynb #17c05b6e
+# %% ../../nbs/data/ids.ipynb #7f57c55d
 def _lost_digits(ids: Iterable[str]) -> list[str]:
     """The long ids that 15 digits or a float can hold, if there are too many for chance."""
     long = {text: int(key) for text in ids if re.fullmatch(r"[0-9]{16,40}", key := id_key(text))}
@@ -75,7 +80,11 @@ def _lost_digits(ids: Iterable[str]) -> list[str]:
         chance += (1 / step + (1 / gap if gap > 1 else 0)) / len(long)
         if value % step == 0 or (gap > 1 and float(value) == value):
             rounded.append(text)
-    return rounded if rounded and bdtrc(len(rounded) - 1, len(long), chance) < 2e-4 else []
+    if not rounded:
+        return []
+    from scipy.special import bdtrc
+
+    return rounded if bdtrc(len(rounded) - 1, len(long), chance) < 2e-4 else []
 
 
 def is_rounded(ids: pd.Series) -> pd.Series:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NO_TEXT', 'study_of', 'labelled_reports', 'write_labels']
 
-# %% ../../nbs/run/label.ipynb #75c7acef
+# %% ../../nbs/run/label.ipynb #2dcb492d
 from pathlib import Path
 
 import pandas as pd
@@ -19,7 +19,7 @@ from ..core.study_file import BUILT_IN, load_study
 from ..data.schema import SECTIONS, report_text
 from ..data.shareable import write_csv
 from ..data.tables import read_table
-from ..labels import label_reports
+from ..encoders.labeler import with_chexbert
 from .init import only_table
 from .proposal import propose
 from ..text.rules import labels_with_evidence
@@ -44,14 +44,14 @@ def study_of(source: str) -> Settings:
         return load_study(source, ["models.preset=small", "fusion.enabled=false", "data.download_images=false"])
     return _table_study(only_table(Path(source)) if Path(source).is_dir() else Path(source))
 
-# %% ../../nbs/run/label.ipynb #319ea765
-def labelled_reports(study: Settings, labeler: str | None = None) -> pd.DataFrame:
+# %% ../../nbs/run/label.ipynb #20d86683
+def labelled_reports(settings: Settings, labeler: str | None = None) -> pd.DataFrame:
     """A row per study: its sections, each label in CheXpert's coding, each label's evidence, and a `flag`."""
-    studies = read_source(study).studies
+    studies = read_source(settings).studies
     texts = report_text(studies).where(studies["fault"] == "", "")
-    codes, evidence = labels_with_evidence(texts, study.labels)
-    if (labeler or study.labels.source) == "chexbert":
-        by_rules, codes = codes, label_reports(texts, "chexbert", define=study.labels.define, models=study.models)
+    codes, evidence = labels_with_evidence(texts, settings.labels)
+    if (labeler or settings.labels.source) == "chexbert":
+        by_rules, codes = codes, with_chexbert(codes, texts, settings.labels.define, settings.models, None)
         evidence = evidence.where(codes == by_rules, "")
     flag = flags_of(studies)["flag"].mask(codes["No Finding"].isna(), NO_TEXT)
     pairs = {key: part[name] for name in codes for key, part in ((name, codes), (f"{name} evidence", evidence))}

@@ -31,10 +31,11 @@ _ROLES = {role: _whole(names) for role, names in _LISTS["roles"].items()}
 _EXAM = words(name for kind in ("radiograph", "chest", "other_modalities", "other_parts") for name in _EXAMS[kind])
 _TITLE_WORD, _VERB = words(_EXAMS["title_words"]), words(_LISTS["verbs"])
 
-# %% ../../nbs/text/headings.ipynb #3a0de3c7
+# %% ../../nbs/text/headings.ipynb #0f5e7db9
 Own = tuple[tuple[str, str], ...]  # a study's own headings, each with its role
 
 
+@lru_cache(maxsize=1024)
 def heading_key(name: str) -> str:
     name = re.sub(r"^\W*(?:\d{1,2}|[a-z]|[ivx]+)[.)]\s", "", name.casefold())
     return " ".join(re.findall(r"[^\W_]+", name.replace("&", " and ")))
@@ -47,32 +48,48 @@ def own_headings(sections: Sections | None) -> Own:
 def names_an_exam(text: str) -> bool:
     """Whether `text` is the name of an examination and next to nothing else."""
     rest, named = _EXAM.subn("", text)
+    if not named:
+        return False
     others = re.findall(r"[^\W\d_]+", _TITLE_WORD.sub("", rest))
     return named > len(others) <= 1 and (not others or (voice_of(others[0]) == "neutral" and not TERSE.search(text)))
 
-# %% ../../nbs/text/headings.ipynb #018147e3
+# %% ../../nbs/text/headings.ipynb #dc4796ca
+@lru_cache(maxsize=100_000)
+def _listed_role(name: str, own: Own) -> str:
+    for spelling in map(heading_key, (name, re.sub(r"\(.*?\)", "", name)) if "(" in name else (name,)):
+        if role := dict(own).get(spelling) or next((r for r, names in _ROLES.items() if names.fullmatch(spelling)), ""):
+            return role
+    return ""
+
+
+def _names_a_referral(name: str, own: Own) -> bool:
+    if len(halves := re.split(r"/|&| and ", name.lower())) == 2:  # "Gestation / history"
+        hopeful = any(_listed_role(half, own) or _names_a_referral(half, own) for half in halves)
+        if hopeful and sorted(role_of(half, own) for half in halves) == ["indication", "unknown"]:
+            return True
+    kind, _, rest = heading_key(name).partition(" ")  # "Visit reason", "Oncology history"
+    named = bool(rest and _ROLES["indication"].fullmatch(rest))
+    return named and not (radiographic(kind) or SYMPTOM.search(kind) or dangles(kind))
+
+# %% ../../nbs/text/headings.ipynb #386243c4
 @lru_cache(maxsize=100_000)
 def role_of(name: str, own: Own = ()) -> str:
     """The role of the text under a heading, or "unknown"."""
-    key = heading_key(name)
-    for spelling in (key, heading_key(re.sub(r"\(.*?\)", "", name))):
-        if role := dict(own).get(spelling) or next((r for r, names in _ROLES.items() if names.fullmatch(spelling)), ""):
-            return role
-    if names_an_exam(key):
+    if role := _listed_role(name, own):
+        return role
+    if names_an_exam(key := heading_key(name)):
         return "title"
-    if len(halves := re.split(r"/|&| and ", name.lower())) == 2:  # "Gestation / history"
-        if sorted(role_of(half, own) for half in halves) == ["indication", "unknown"]:
-            return "indication"
-    kind, _, rest = key.partition(" ")  # "Visit reason", "Oncology history"
-    if (
-        rest
-        and _ROLES["indication"].fullmatch(rest)
-        and not (radiographic(kind) or SYMPTOM.search(kind) or dangles(kind))
-    ):
+    if _names_a_referral(name, own):
         return "indication"
     return "part" if key.startswith("chest ") or voice_of(key) in ("finding", "observation") else "unknown"
 
-# %% ../../nbs/text/headings.ipynb #d6308fe5
+
+@lru_cache(maxsize=100_000)
+def _may_head(cell: str, own: Own, alone: bool) -> bool:
+    """Whether `cell` could be a heading with no colon. Most are plain sentences, whose voice need not be heard."""
+    return bool(_listed_role(cell, own) or _names_a_referral(cell, own) or alone and names_an_exam(heading_key(cell)))
+
+# %% ../../nbs/text/headings.ipynb #8e784226
 @dataclass(frozen=True)
 class Heading:
     role: str
@@ -82,11 +99,12 @@ class Heading:
 
 
 _CELL_END = re.compile(
+    r"(?:(?=[:\t\n|=–—-]| [ \t=–—-])|(?<=[.?!;])|\Z)(?:"  # where any of the following can begin
     r"(?P<colon>(?:(?<!\d):|:(?!\d))(?:[ \t]?[-–—]+(?:>|(?=\s)))?[*_]{0,2})"
     r"|(?P<dash>(?<=\S)[ \t]*+[-–—=]{1,2}(?=[ \t]))"
     r"|(?i:(?<!\bclinical)(?<!\breason)(?<!reason for)|(?!\n(?:\w+ )?\w+\W{0,2}[:-]))\n"
     r"|\Z|(?i:(?<!\b[a-z]\.)(?<!\bref\.)(?<!\bprov\.))(?:(?<=[.?!;])[ \t]|(?<=[^\W\d]{2}[.?!])(?=[A-Z]))"
-    r"|(?<![ \t])(?:\t| [ \t])[ \t]*+(?!:)|\|"
+    r"|(?<![ \t])(?:\t| [ \t])[ \t]*+(?!:)|\|)"
 )
 MAIN = ("indication", "findings", "impression", "addendum")
 NO_HEADING = "(no heading)"  # stands in [sections] for the text at the top of a report
@@ -124,7 +142,7 @@ def _before_colon(cell: str, own: Own, follows_heading: bool, opens_line: bool) 
     plain = _heading_like(cell) and (opens_line or not follows_heading)
     return (role, 0) if plain or (role == "part" and opens_line) else None
 
-# %% ../../nbs/text/headings.ipynb #9a6a7f68
+# %% ../../nbs/text/headings.ipynb #1abcb771
 _NAMES, _GOES_ON = ("|".join(_LISTS[name]) for name in ("run_in", "sentence_goes_on"))
 _RUN_IN = re.compile(rf"(?<!\w)(?=[A-Z])(?i:{_NAMES}) (?!(?i:{_GOES_ON})\b)")
 _OPENER = re.compile(rf" *(?:(?:{_NAMES})(?! (?:{_GOES_ON})\b)|{'|'.join(_LISTS['openers'])}) ", re.IGNORECASE)
@@ -132,7 +150,7 @@ _BARE = (*MAIN, "preliminary", "original", "technique", "comparison", "title", "
 
 
 def _without_colon(cell: str, own: Own, alone: bool, is_first: bool) -> Iterator[tuple[str, int, int]]:
-    role = role_of(cell, own) if len(cell) <= LONGEST else "unknown"
+    role = role_of(cell, own) if len(cell) <= LONGEST and _may_head(cell, own, alone) else "unknown"
     if alone and role == "addendum" and radiographic(cell):
         role = "unknown"
     if (role in MAIN and len(cell.strip()) > 6) or (alone and (role in _BARE or heading_key(cell) in dict(own))):

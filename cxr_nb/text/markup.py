@@ -5,30 +5,35 @@
 # %% auto #0
 __all__ = ['plain_text']
 
-# %% ../../nbs/text/markup.ipynb #74df0a36
+# %% ../../nbs/text/markup.ipynb #d84a7b49
 import html
 import re
+from functools import cache
+from typing import Any
 
-from bs4 import BeautifulSoup
-from inscriptis import get_text
-from inscriptis.css_profiles import CSS_PROFILES
-from inscriptis.html_properties import Display, VerticalAlignment
-from inscriptis.model.config import ParserConfig
-from inscriptis.model.html_element import HtmlElement
 from striprtf.striprtf import rtf_to_text
 
-# %% ../../nbs/text/markup.ipynb #0d1aaf43
+# %% ../../nbs/text/markup.ipynb #d8f42ba2
 _BLOCKS = "p|br|div|tr|li|h[1-6]|pre"
 _TAGS = "|".join([_BLOCKS, "b|i|u|em|strong|span|font|html|body|table|td|ul|ol"])
 _TAG = re.compile(rf"</?(?:{_TAGS})(?:\s[^<>]{{0,500}})?/?>", re.IGNORECASE)
 _BLOCK_TAG = re.compile(rf"</?(?:{_BLOCKS})\b", re.IGNORECASE)
 
 
-_CELL = HtmlElement(display=Display.inline, padding_inline=0, valign=VerticalAlignment.top)
-_LAYOUT = ParserConfig(css=CSS_PROFILES["strict"] | {"td": _CELL, "th": _CELL})
+@cache
+def _layout() -> Any:
+    from inscriptis.css_profiles import CSS_PROFILES
+    from inscriptis.html_properties import Display, VerticalAlignment
+    from inscriptis.model.config import ParserConfig
+    from inscriptis.model.html_element import HtmlElement
+
+    cell = HtmlElement(display=Display.inline, padding_inline=0, valign=VerticalAlignment.top)
+    return ParserConfig(css=CSS_PROFILES["strict"] | {"td": cell, "th": cell})
 
 
 def _from_xml(text: str) -> str:
+    from bs4 import BeautifulSoup  # the parsers are slow to import, and most exports have no tags
+
     headed = re.sub(r"(?i)<(indication|history|findings|impression|conclusion)>", r"<part>\1: ", text)
     return BeautifulSoup(f"<report>{headed}</report>", "html.parser").get_text("\n")
 
@@ -37,8 +42,10 @@ def _from_html(text: str) -> str:
     text = text if _TAG.search(text) or "&" not in text else html.unescape(text)
     if not _TAG.search(text):
         return _from_xml(text) if re.fullmatch(r"(?s)\s*<[\w?].*</\w+>\s*", text) else text
+    from inscriptis import get_text
+
     page = text if len(_BLOCK_TAG.findall(text)) >= max(1, text.count("\n")) else f"<pre>{text}</pre>"
-    return get_text(page, _LAYOUT)
+    return get_text(page, _layout())
 
 # %% ../../nbs/text/markup.ipynb #1d390ede
 _HL7_SIGNS = {"F": "|", "S": "^", "T": "&", "R": "~", "E": "\\"}

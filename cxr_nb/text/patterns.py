@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BOX', 'spaced', 'any_of', 'words', 'lowered', 'literal', 'filled', 'sentences']
 
-# %% ../../nbs/text/patterns.ipynb #95cebd3d
+# %% ../../nbs/text/patterns.ipynb #4cd9ca99
 import re
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
@@ -24,14 +24,22 @@ def spaced(pattern: str) -> str:
     return _SPACES.sub(widened, pattern)
 
 
-def any_of(patterns: Iterable[str]) -> str:
+def _capital_too(pattern: str) -> str:
+    """`pattern` with its first letter as a class. Where case is ignored, `re` then passes over it much sooner."""
+    first = pattern[:1]
+    return f"(?-i:[{first}{first.upper()}]){pattern[1:]}" if "a" <= first <= "z" else pattern
+
+
+def any_of(patterns: Iterable[str], *, any_case: bool = False) -> str:
     """The source of an expression that matches any of `patterns` as whole words, the longest pattern first."""
-    return rf"(?<!\w)(?:{'|'.join(sorted(map(spaced, patterns), key=len, reverse=True)) or '(?!)'})(?!\w)"
+    ordered = sorted(map(spaced, patterns), key=len, reverse=True)
+    source = rf"(?<!\w)(?:{'|'.join(map(_capital_too, ordered) if any_case else ordered) or '(?!)'})(?!\w)"
+    return f"(?i:{source})" if any_case else source
 
 
 def words(patterns: Iterable[str]) -> re.Pattern[str]:
     """`any_of`, compiled to ignore letter case."""
-    return re.compile(any_of(patterns), re.IGNORECASE)
+    return re.compile(any_of(patterns, any_case=True))
 
 # %% ../../nbs/text/patterns.ipynb #a62bff4c
 _PLAIN = str.maketrans("‐‑‒–—−’‘İ", "------" + "''i")

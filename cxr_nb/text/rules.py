@@ -5,17 +5,18 @@
 # %% auto #0
 __all__ = ['BUILT_IN', 'Mention', 'mentions_in', 'names_an_observation', 'readings', 'labels_with_evidence']
 
-# %% ../../nbs/text/rules.ipynb #8b94327b
+# %% ../../nbs/text/rules.ipynb #5d7c7944
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..core.files import vocabulary
-from ..core.settings import Labels
+from ..core.parallel import for_each
+from ..core.settings import Defined, Labels
 from .assertion import reading_at
 from .concepts import CONCEPTS, OBSERVATIONS, Concept, defined_concepts
 from .fields import FIELD
@@ -25,7 +26,7 @@ from .patterns import sentences, words
 
 BUILT_IN = tuple(CONCEPTS.values())
 
-# %% ../../nbs/text/rules.ipynb #983522fe
+# %% ../../nbs/text/rules.ipynb #a7b9f5a2
 class Mention(NamedTuple):
     start: int
     end: int
@@ -33,7 +34,7 @@ class Mention(NamedTuple):
     kind: str  # the list that its pattern is from
 
 
-@cache
+@lru_cache(maxsize=64)
 def _lexicon(concepts: tuple[Concept, ...]) -> Lexicon[tuple[Concept, str]]:
     kinds = ("unless", "hints", "names", "synonyms", "mentions", "normal")
     return Lexicon(((one, kind), pattern) for one in concepts for kind in kinds for pattern in getattr(one, kind))
@@ -161,17 +162,23 @@ def _deciding(parts: list[str], differentials: str, concepts: tuple[Concept, ...
             report[position] = rank, sentence
     return report
 
-# %% ../../nbs/text/rules.ipynb #d52dd57d
+# %% ../../nbs/text/rules.ipynb #9692a61c
+def _read(differentials: str, define: dict[str, Defined], text: str) -> dict[int, tuple[int, str]] | None:
+    parts = sentences(text)
+    return _deciding(parts, differentials, BUILT_IN + defined_concepts(define)) if parts else None
+
+
 def labels_with_evidence(texts: Iterable[str], settings: Labels | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
     """For each text, the 14 labels and the defined ones, and the sentence that decided each."""
     settings = settings or Labels()
     reports = pd.Series(texts if isinstance(texts, pd.Series) else list(texts), dtype=object)
     concepts = BUILT_IN + defined_concepts(settings.define)
     ranks, quoted = np.zeros((len(reports), len(concepts)), int), np.full((len(reports), len(concepts)), "", object)
-    written = np.zeros(len(reports), bool)
-    for row, text in enumerate(reports):
-        written[row] = bool(parts := sentences(text) if isinstance(text, str) else [])
-        for position, decided in _deciding(parts, settings.differentials, concepts).items():
+    plain = (text if isinstance(text, str) else "" for text in reports)
+    found = for_each(partial(_read, settings.differentials, settings.define), plain, "labelling")
+    written = np.array([own is not None for own in found], bool)
+    for row, own in enumerate(found):
+        for position, decided in (own or {}).items():
             ranks[row, position], quoted[row, position] = decided
     abnormal = ranks[:, : OBSERVATIONS.index("Support Devices")].max(axis=1, initial=0) >= _RANKS["uncertain"]
     codes = dict.fromkeys(OBSERVATIONS, np.where(written, ~abnormal, np.nan))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CALL_BACK', 'SIGNATURE', 'without_signatures']
 
-# %% ../../nbs/text/signatures.ipynb #2d019631
+# %% ../../nbs/text/signatures.ipynb #14befde0
 import re
 
 from ..core.files import vocabulary
@@ -14,7 +14,7 @@ from .voices import TERSE, dangles, radiographic, voice_of
 
 _LISTS = vocabulary("voices.toml")
 CALL_BACK = words(_LISTS["call_backs"])
-_SIGNED = any_of(_LISTS["signatures"] + _LISTS["call_backs"])
+_SIGNED = any_of(_LISTS["signatures"] + _LISTS["call_backs"], any_case=True)
 SIGNATURE = re.compile(rf"\b(?=\w)(?:{_SIGNED}|(?-i:{any_of(_LISTS['credentials'])}))", re.IGNORECASE)
 _STOP = re.compile(r"(?<!\bdr)(?<!\bprof)(?<!\b[a-z])[.!](?=\s|$)|\n", re.IGNORECASE)
 _NAME = re.compile(r" *(?:[A-Z][a-z]*\.? ){1,2}[A-Z][a-z]+ *\n")
