@@ -57,7 +57,7 @@ def text_variants(
         variants += [texts.rename(name), pd.DataFrame(for_each(masked, texts, "masking"), texts.index, columns, str)]
     return pd.concat(variants, axis=1)
 
-# %% ../nbs/03_masks.ipynb #6c61722e
+# %% ../nbs/03_masks.ipynb #b7a92ae0
 def mask_audit(variants: pd.DataFrame) -> pd.DataFrame:
     """For each text and mask: how many texts it changes, and the mean number of words left."""
     rows = []
@@ -65,7 +65,8 @@ def mask_audit(variants: pd.DataFrame) -> pd.DataFrame:
         original = variants.loc[variants[name] != "", name].map(close_gaps)
         for level in ("none", *LEVELS) if len(original) else ():
             texts = original if level == "none" else variants.loc[original.index, f"{name}_{level}"]
-            rows.append((name, level, len(texts), int((texts != original).sum()), texts.str.count(r"\S+").mean()))
+            words = texts.map(lambda text: len(text.split()))
+            rows.append((name, level, len(texts), int((texts != original).sum()), words.mean()))
     return pd.DataFrame(rows, columns=["text", "mask", "texts", "changed", "mean_words"])
 
 # %% ../nbs/03_masks.ipynb #32e5c843

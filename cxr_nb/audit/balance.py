@@ -33,10 +33,10 @@ def share_cohort(studies: pd.DataFrame, flow: Flow, requested_size: int | None, 
     checks = require_passed(audit(studies, work.table("cohort/images"), steps, requested_size))
     work.share("audit", checks, names="check passed", counts="count")
 
-# %% ../../nbs/audit/balance.ipynb #c285a353
+# %% ../../nbs/audit/balance.ipynb #b02c4171
 def profile(studies: pd.DataFrame) -> pd.DataFrame:
     """The variables of the audit, with each study's split."""
-    words = {f"{name}_words": studies[name].str.count(r"\S+") for name in SECTIONS}
+    words = {f"{name}_words": [len(text.split()) for text in studies[name].tolist()] for name in SECTIONS}
     return studies[["split", "age", "source_row", "sex", "site", "manufacturer", "ethnicity"]].assign(**words)
 
 

@@ -42,12 +42,17 @@ def repeated_images(images: pd.DataFrame, studies: pd.DataFrame) -> pd.DataFrame
     images = _with_patients(images, studies)
     return images[images.duplicated("reference") | images.duplicated(["patient_id", "content"])]
 
-# %% ../../nbs/audit/integrity.ipynb #fa15bd7a
+# %% ../../nbs/audit/integrity.ipynb #a998e75d
+_PUNCTUATION = str.maketrans(dict.fromkeys(".,;:()-", " "))
+
+
 def reports_on_both_sides(studies: pd.DataFrame) -> int:
     """The number of test studies whose report is also a training study's, but for case and punctuation."""
-    wording = report_text(studies).str.lower().str.replace(r"[\s.,;:()-]+", " ", regex=True).str.strip()
-    seen = [(split == "test") & wording.isin(wording[split == "train"].unique()) for split in splits_of(studies)]
-    return int((np.any(seen, axis=0) & (wording != "")).sum())
+    row, texts = pd.factorize(report_text(studies))
+    plain = [" ".join(text.translate(_PUNCTUATION).lower().split()) or None for text in texts.tolist()]
+    wording = pd.factorize(np.array(plain, object))[0][row]  # -1 where there is no report
+    seen = [(split == "test") & np.isin(wording, wording[split == "train"]) for split in splits_of(studies)]
+    return int((np.any(seen, axis=0) & (wording >= 0)).sum())
 
 # %% ../../nbs/audit/integrity.ipynb #8f140c0c
 def _on_two_sides(studies: pd.DataFrame, key: str) -> list[str]:

@@ -6,12 +6,11 @@
 __all__ = ['RECURS', 'OPENS_UNHEADED', 'read_study', 'defined_terms', 'fault_in', 'report_to_read', 'unknown_headings',
            'readings_of', 'with_sections']
 
-# %% ../../nbs/data/reports.ipynb #ab9d7625
+# %% ../../nbs/data/reports.ipynb #9e51e86f
 import re
 from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import pandas as pd
 import tomli_w
@@ -19,7 +18,7 @@ import tomli_w
 from ..core.errors import InputError, listed
 from ..core.parallel import for_each
 from ..core.settings import Labels, Sections
-from .schema import MAX_REPORT_CHARACTERS
+from .schema import refuse_long_report
 from .targets import needs_reports
 from ..text.headings import NO_HEADING, Own, heading_key, own_headings
 from ..text.markup import plain_text
@@ -63,13 +62,10 @@ def fault_in(reading: Reading, exam: str, terms: re.Pattern[str] | None) -> str:
     fault = fault_of(text or ("" if is_english(rest) else rest), f"{exam} {reading.exam}", terms)
     return fault or (NOT_A_REPORT if not text and fault_of(reading.unplaced) == NOT_A_REPORT else "")
 
-# %% ../../nbs/data/reports.ipynb #5fc9166f
-def report_to_read(text: str, sections: Sections | Any, labels: Labels | Any = None) -> str:
+# %% ../../nbs/data/reports.ipynb #9fe02252
+def report_to_read(text: str, sections: Sections, labels: Labels) -> str:
     """The Findings and Impression of one report."""
-    if labels is None:
-        sections, labels = sections.sections, sections.labels
-    if len(text) > MAX_REPORT_CHARACTERS:
-        raise InputError(f"The report is longer than {MAX_REPORT_CHARACTERS:,} characters.")
+    refuse_long_report(len(text), "The report")
     if text.startswith(("%PDF", "PK\x03")) or len(re.findall("[\x00-\x08\x0e-\x1f\ufffd]", text)) > 1 + len(text) / 100:
         raise InputError("The file is not text. Save the report as plain text, RTF or HTML.")
     reading = read_report(text, own_headings(sections))
@@ -104,28 +100,22 @@ def unknown_headings(readings: list[Reading]) -> dict[str, list[str]]:
             roles[_likely_role(key, own)].append(spellings[key].most_common(1)[0][0])
     return dict(roles)
 
-# %% ../../nbs/data/reports.ipynb #8fb0e55c
+# %% ../../nbs/data/reports.ipynb #c3a6ddde
 def _read_row(own: Own, terms: re.Pattern[str] | None, row: tuple[str, ...]) -> tuple[Reading, str]:
     reading = read_study(row[:-1], own)
     return reading, fault_in(reading, row[-1], terms)
 
 
-def readings_of(
-    studies: pd.DataFrame, sections: Sections | Any, labels: Labels | Any = None
-) -> tuple[list[Reading], list[str]]:
+def readings_of(studies: pd.DataFrame, sections: Sections, labels: Labels) -> tuple[list[Reading], list[str]]:
     """The reading of each study, and its fault."""
-    if labels is None:
-        sections, labels = sections.sections, sections.labels
     columns = studies.reindex(columns=[*_TEXTS, "exam"], fill_value="").fillna("")
     rows = zip(*(columns[name].tolist() for name in columns), strict=True)
     read = for_each(partial(_read_row, own_headings(sections), defined_terms(labels)), rows, "reading reports")
     return [reading for reading, _ in read], [fault for _, fault in read]
 
-# %% ../../nbs/data/reports.ipynb #658a7393
-def with_sections(studies: pd.DataFrame, sections: Sections | Any, labels: Labels | Any = None) -> pd.DataFrame:
+# %% ../../nbs/data/reports.ipynb #de15e515
+def with_sections(studies: pd.DataFrame, sections: Sections, labels: Labels) -> pd.DataFrame:
     """`studies` with clean sections in place of what was read. An unknown heading that recurs stops the run."""
-    if labels is None:
-        sections, labels = sections.sections, sections.labels
     readings, faults = readings_of(studies, sections, labels)
     wanted = ("",) if needs_reports(labels, studies.columns) else ("", NOT_ENGLISH)
     if roles := unknown_headings([one for one, fault in zip(readings, faults, strict=True) if fault in wanted]):

@@ -4,16 +4,16 @@
 
 # %% auto #0
 __all__ = ['Origin', 'target_sources', 'task_sources', 'labels_to_bring', 'needs_reports', 'labeler_of', 'needs_chexbert',
-           'table_label_names', 'uses_chexbert', 'no_such_label', 'coded_columns']
+           'no_such_label', 'coded_columns']
 
-# %% ../../nbs/data/targets.ipynb #2cf1c463
+# %% ../../nbs/data/targets.ipynb #6cd78446
 from collections.abc import Iterable
 from typing import Literal
 
 import pandas as pd
 
 from ..core.errors import InputError, suggestion
-from ..core.settings import Labels, Pursuit, Settings
+from ..core.settings import Labels, Pursuit
 from .schema import given_label
 from .tables import header_key
 from ..text.concepts import OBSERVATIONS, observation_named, spelt_like
@@ -73,14 +73,6 @@ def labeler_of(labels: Labels, preset: str) -> str:
 def needs_chexbert(labels: Labels, pursuit: Pursuit, preset: str, brought: Iterable[str] | None = None) -> bool:
     origins = [*target_sources(labels, brought).values(), *task_sources(labels, pursuit, brought).values()]
     return labeler_of(labels, preset) == "chexbert" and "observation" in origins
-
-# %% ../../nbs/data/targets.ipynb #e42e9f18
-def table_label_names(study: Settings, brought: Iterable[str] | None = None) -> list[str]:
-    return labels_to_bring(study.labels, study.pursuit, brought, optional=bool(study.run.trained))
-
-
-def uses_chexbert(study: Settings, brought: Iterable[str] | None = None) -> bool:
-    return needs_chexbert(study.labels, study.pursuit, study.models.preset, brought)
 
 # %% ../../nbs/data/targets.ipynb #47b68af8
 def no_such_label(name: str, brought: Iterable[str]) -> InputError:

@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['Tag', 'Row', 'openings', 'Lexicon', 'longest']
 
-# %% ../../nbs/text/lexicon.ipynb #31288e9d
+# %% ../../nbs/text/lexicon.ipynb #6a9a87ba
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
+from itertools import accumulate, compress
 from typing import Generic, TypeVar
 
 from .patterns import spaced
@@ -64,8 +65,8 @@ def openings(pattern: str) -> set[str]:
     """How a match of `pattern` can start."""
     return _openings([(_choices(iter(_PIECE.findall(pattern)))[0], "")])
 
-# %% ../../nbs/text/lexicon.ipynb #3bb30ad0
-_TOKEN = re.compile(r"\w+|\S")
+# %% ../../nbs/text/lexicon.ipynb #6ddcaed6
+_TOKEN = re.compile(r"(\w+|\S)")
 
 
 @cache
@@ -95,14 +96,16 @@ class Lexicon(Generic[Tag]):
 
     def find(self, text: str) -> list[tuple[int, int, Tag]]:
         """The start, end and tag of every match, overlapping ones too, in order of their start."""
-        found, tried = [], self._tried
-        for token in _TOKEN.finditer(text):
-            if (candidates := tried.get(token[0])) is None:
-                candidates = self._under(token[0])
-            for tag, pattern in candidates:
-                if match := pattern.match(text, token.start()):
-                    found.append((*match.span(), tag))
-        return found
+        parts = _TOKEN.split(text)  # gaps and tokens in turn
+        tokens, starts = parts[1::2], list(accumulate(map(len, parts)))[::2]
+        if None in (filed := list(map(self._tried.get, tokens))):
+            filed = [self._tried[token] if token in self._tried else self._under(token) for token in tokens]
+        return [
+            (start, match.end(), tag)
+            for start, candidates in compress(zip(starts, filed, strict=False), filed)
+            for tag, pattern in candidates or ()
+            if (match := pattern.match(text, start))
+        ]
 
 # %% ../../nbs/text/lexicon.ipynb #f7d6fd1c
 def longest(matches: Iterable[tuple[int, int, Tag]]) -> list[tuple[int, int, set[Tag]]]:

@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['target_concept', 'close_gaps', 'delete_terms']
 
-# %% ../../nbs/text/masking.ipynb #e6c259a8
+# %% ../../nbs/text/masking.ipynb #1fe034b6
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 
 from ..core.settings import Labels
 from .concepts import CONCEPTS, LONG_WORD, Concept, defined_concepts, observation_named, respelt, spelt_like
@@ -43,11 +43,15 @@ def target_concept(target: str | Concept, labels: Labels | None = None) -> Conce
         names += tuple(_own(part) for cell in cells for part in (cell, cell.split("/")[-1]) if part.strip())
     return replace(concept, names=names)
 
-# %% ../../nbs/text/masking.ipynb #31286bde
+# %% ../../nbs/text/masking.ipynb #6862cdf3
+_AFTER_SPACE, _RUN = re.compile(r"[.,;:?!](?<= .)(?!\w)"), re.compile(r"([.,;:?!])[.,;:]+")
+
+
 def close_gaps(text: str) -> str:
     """`text` with single spaces, and no punctuation left stranded."""
-    text = re.sub(r" (?=[.,;:?!](?!\w))", "", " ".join(text.split()))
-    return re.sub(r"([.,;:?!])[.,;:]+", lambda run: "." if "." in run[0] else run[1], text).lstrip(".,;: ")
+    if _AFTER_SPACE.search(text := " ".join(text.split())):
+        text = re.sub(r" (?=[.,;:?!](?!\w))", "", text)
+    return _RUN.sub(lambda run: "." if "." in run[0] else run[1], text).lstrip(".,;: ")
 
 
 def _mended(word: re.Match[str], mask: Lexicon[None]) -> str:
@@ -55,15 +59,22 @@ def _mended(word: re.Match[str], mask: Lexicon[None]) -> str:
     return right if right != word[0].lower() and mask.find(right) else word[0]
 
 
+@lru_cache(maxsize=2)  # each mask asks in turn
+def _evened(text: str) -> tuple[str, bool]:
+    """`text` with its gaps closed, and whether it has a misspelt word."""
+    written = [word.lower() for word in LONG_WORD.findall(text)]
+    return close_gaps(text), written != list(map(respelt, written))
+
+
 @cache
 def _lexicon(patterns: tuple[str, ...]) -> Lexicon[None]:
     return Lexicon((None, pattern) for pattern in patterns)
 
-
+# %% ../../nbs/text/masking.ipynb #8bbe391e
 def delete_terms(text: str, patterns: Sequence[str]) -> str:
     """`text` without any whole words that match one of `patterns`, which are in lower case."""
-    mask = _lexicon(tuple(patterns))
-    text = close_gaps(LONG_WORD.sub(lambda word: _mended(word, mask), text))
+    mask, (evened, misspelt) = _lexicon(tuple(patterns)), _evened(text)
+    text = close_gaps(LONG_WORD.sub(lambda word: _mended(word, mask), text)) if misspelt else evened
     for _ in range(5):
         kept, done = [], 0
         for start, end, _ in mask.find(lowered(text)):

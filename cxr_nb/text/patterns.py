@@ -148,7 +148,7 @@ def _unwrapped(paragraph: str) -> str:
     ]
     return "".join(line + joint for line, joint in zip(lines, [*joints, ""], strict=True))
 
-# %% ../../nbs/text/patterns.ipynb #71cc2a4e
+# %% ../../nbs/text/patterns.ipynb #5e77b7e3
 _NO_ABBREVIATION = "".join(rf"(?<!\b{re.escape(word)}\.)" for word in _WORDS["abbreviations"])
 _STOP = re.compile(
     rf"([.!?])(?:(?<=[.!])(?<!\.\.){_NO_ABBREVIATION}(?:\s(?!(?:left|right):)|(?-i:(?=[A-Z][a-z]))|(?<=\w\w\w\.|.\s\d\.)(?=[a-z]{{2}}))"
@@ -182,5 +182,5 @@ def _forms_evened(text: str) -> str:
 def sentences(text: str) -> list[str]:
     """The sentences of `text`, each on one line."""
     paragraphs = _BLANK_LINE.split(_forms_evened(text.replace("\r\n", "\n").replace("\r", "\n")))
-    lines = _STOP.sub("\\1\n", "\n".join(map(_unwrapped, paragraphs)))
+    lines = _STOP.sub(lambda stop: stop[1] + "\n", "\n".join(map(_unwrapped, paragraphs)))
     return [" ".join(line.split()) for line in lines.split("\n") if _LETTER.search(line)]
