@@ -54,7 +54,7 @@ def file_stamps(path: Path) -> list[tuple[str, int, int]]:
     found = [path] if path.is_file() else sorted(file for file in path.rglob("*") if file.is_file())
     return [(str(file.relative_to(path)), (stat := file.stat()).st_size, stat.st_mtime_ns) for file in found]
 
-# %% ../../nbs/core/cache.ipynb #a3203cf7
+# %% ../../nbs/core/cache.ipynb #da153da9
 LIBRARIES = """
 numpy scipy pandas pyarrow scikit-learn iterative-stratification
 torch torchvision transformers tokenizers sentencepiece safetensors timm openvino torchxrayvision scikit-image
@@ -69,29 +69,49 @@ def library_versions() -> dict[str, str]:
     """The version of each of `LIBRARIES` that is installed. Some are optional."""
     return {name: found.version for name in LIBRARIES for found in islice(distributions(name=name), 1)}
 
+# %% ../../nbs/core/cache.ipynb #69aeea04
+def _flatten(nodes: list, words: list, imports: list[ast.ImportFrom]) -> None:
+    """Add the tree to `words` without its line numbers, and its imports to `imports`."""
+    for node in nodes:
+        if isinstance(node, ast.AST):
+            words.append(type(node))
+            _flatten([getattr(node, field, None) for field in node._fields], words, imports)
+            if type(node) is ast.ImportFrom:
+                imports.append(node)
+        elif type(node) is list:
+            words.append([len(node)])
+            _flatten(node, words, imports)
+        else:
+            words.append(node)
+
 
 @cache
-def _parsed(source: str, package: Path) -> tuple[str, list[Path]]:
-    tree, imported = ast.parse(source), []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.ImportFrom) and (node.level or str(node.module).startswith("cxr_nb")):
+def _parsed(source: str, package: Path) -> tuple[str, set[str], list[Path]]:
+    """A digest of the tree, the names and strings in it, and the files of this package that it imports."""
+    words: list = []
+    imports: list[ast.ImportFrom] = []
+    _flatten(ast.parse(source).body, words, imports)
+    files = []
+    for node in imports:
+        if node.level or str(node.module).startswith("cxr_nb"):
             base = (package / "module").parents[node.level - 1] if node.level else RESOURCES.parents[1]
             target = base.joinpath(*(node.module or "").split("."))
-            imported += [target.with_suffix(".py"), *(target / f"{alias.name}.py" for alias in node.names)]
-    return ast.dump(tree), [path for path in imported if path.is_file()]
+            files += [target / f"{name.name}.py" for name in node.names] if target.is_dir() else []
+            files.append(target.with_suffix(".py"))
+    return digest(repr(words)), {word for word in words if type(word) is str}, list(filter(Path.is_file, files))
 
-
+# %% ../../nbs/core/cache.ipynb #a9440de4
 def source_digest(source: str, plumbing: bool = True) -> str:
     """A key for `source` and all of this package that it depends on."""
-    own, waiting = _parsed(source, RESOURCES.parent)
-    waiting, trees = list(waiting), {}
+    own, names, waiting = _parsed(source, RESOURCES.parent)
+    waiting, named, trees = list(waiting), [names], {}
     while waiting:
         if (path := waiting.pop()) not in trees and (plumbing or path.parent.name != "core"):
-            trees[path], imported = _parsed(path.read_text(encoding="utf-8"), path.parent)
+            trees[path], names, imported = _parsed(path.read_text(encoding="utf-8"), path.parent)
             waiting += imported
-    code = own + "".join(sorted(trees.values()))
-    data = [file.read_text(encoding="utf-8") for file in sorted(RESOURCES.rglob("*.*")) if f"'{file.name}'" in code]
-    return digest(code, data, library_versions())
+            named.append(names)
+    data = [file for file in sorted(RESOURCES.rglob("*.*")) if any(file.name in names for names in named)]
+    return digest(own, sorted(trees.values()), list(map(file_hash, data)), library_versions())
 
 
 def code_digest(*modules: str) -> str:
