@@ -50,14 +50,16 @@ def _pursuit_withheld(results: Results, metric: str) -> str:
 def _scores(results: Results, condition: str) -> dict[str, pd.Series]:
     return _estimates(results.macro(condition=condition, metric=["auroc", "auprc"]), "metric")
 
-# %% ../../nbs/report/answers.ipynb #01996918
+# %% ../../nbs/report/answers.ipynb #540ab600
 def _reaches(results: Results, condition: str) -> str:
     if not (scores := _scores(results, condition)):
         return _auroc_withheld(results, condition)
     model, article = _called(results, condition, first=True), "a mean" if results.mean else "an"
     if ("sectionguard" in condition or condition in results.own()) and (inputs := reads(results, condition)):
         model += f", which reads {inputs},"
-    reached = in_words(f"{article} {named(metric)} of {with_interval(row)}" for metric, row in scores.items())
+    reached = in_words(
+        f"{article} {results.titles.measure(metric)} of {with_interval(row)}" for metric, row in scores.items()
+    )
     if (auroc := scores.get("auroc")) is not None and (auroc["ci_low"] > 0.5 or interval_withheld(auroc)):
         return f"{model} reaches {reached}."
     bare = "The test set gives no interval, so that" if auroc is None or pd.isna(auroc["ci_low"]) else "That"

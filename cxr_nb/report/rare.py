@@ -5,12 +5,11 @@
 # %% auto #0
 __all__ = ['LABEL', 'PREDICTIONS', 'COMMON', 'scored_rows', 'rare_labels', 'without_rare_labels', 'stored_predictions', 'views']
 
-# %% ../../nbs/report/rare.ipynb #c87583b6
+# %% ../../nbs/report/rare.ipynb #f9df513a
 from collections.abc import Iterator
 
 import pandas as pd
 
-from ..core.settings import Settings
 from ..core.sharing import ROOMY, is_small
 from ..core.workspace import StageFolder, Workspace
 
@@ -41,7 +40,7 @@ def without_rare_labels(predictions: pd.DataFrame) -> pd.DataFrame:
     rare = rare_labels(predictions)
     return predictions[~pd.MultiIndex.from_frame(predictions[LABEL]).isin(rare)] if rare else predictions
 
-# %% ../../nbs/report/rare.ipynb #be960d5d
+# %% ../../nbs/report/rare.ipynb #6bf0ff0e
 def _without_rare(work: StageFolder) -> StageFolder:
     def table(name: str) -> pd.DataFrame:
         rows = work.table(name)
@@ -57,8 +56,8 @@ def stored_predictions(work: Workspace) -> list[pd.DataFrame]:
     return [work.table(name).dropna(subset="y_true") for name in PREDICTIONS if work.has(name)]
 
 
-def views(work: StageFolder, public: bool | Settings, *others: pd.DataFrame) -> Iterator[StageFolder]:
+def views(work: StageFolder, public: bool, *others: pd.DataFrame) -> Iterator[StageFolder]:
     """`work` itself and then, if a private study has a rare label, here or in `others`, `work` without it."""
     yield work
-    if not getattr(public, "public", public) and any(map(rare_labels, [*stored_predictions(work), *others])):
+    if not public and any(map(rare_labels, [*stored_predictions(work), *others])):
         yield _without_rare(work)

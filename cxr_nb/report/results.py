@@ -125,7 +125,7 @@ class Tables:
         """The distinct values of one column, in their order."""
         return list(dict.fromkeys(self.rows(name, **wanted).get(column, [])))
 
-# %% ../../nbs/report/results.ipynb #bbd7bd08
+# %% ../../nbs/report/results.ipynb #f6b8ea07
 class Titles:
     """What one run calls its models, inputs and measures."""
 
@@ -133,7 +133,11 @@ class Titles:
         inputs, measures = (tables.rows(name).to_dict("records") for name in ("inputs", "measures"))
         self.models = condition_titles(tables.rows("conditions"))
         self.inputs = {row["input"]: row["title"] or row["input"] for row in inputs if row.get("own")}
-        self.measures = {row["name"]: row["title"] or row["name"] for row in measures if row["own"]}
+        self.measures = {
+            row["name"]: row["title"] or row["name"]
+            for row in measures
+            if row["own"] or row["shared_like"] != row["name"]
+        }
         self.edited = edited
 
     def model(self, side: str) -> str:

@@ -23,13 +23,14 @@ Allowed = dict[Key, set[str]]
 Tested = dict[Key, pd.DataFrame]
 Adjust = Callable[[NDArray], NDArray] | None  # how p-values are adjusted; None is Benjamini-Hochberg
 
-# %% ../../nbs/report/small_rates.ipynb #2df44139
-_RANKING = {"auroc", "auprc", "ap", "brier", "ece", "ece_pooled", "slope", "intercept"}
+# %% ../../nbs/report/small_rates.ipynb #ef8a6347
+_RANKING = {"auroc", "auprc", "brier", "ece", "ece_pooled", "slope", "intercept"}
 
 
-def kind_of(metric: str, own: dict[str, str]) -> str:
-    """`own` has what each of the user's metrics is shared like."""
-    if not (metric := own.get(metric, metric)):
+def kind_of(metric: str, like: dict[str, str]) -> str:
+    """`like` has what each of the run's metrics is shared like."""
+    metric = "auprc" if metric == "ap" else metric if metric in like else metric.removeprefix("decision_")
+    if not (metric := like.get(metric, metric)):
         return "unknown"
     if metric.startswith(("queries", "undecided")):
         return "length"

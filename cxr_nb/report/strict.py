@@ -147,7 +147,7 @@ def _marked(
     rewritten = notes.assign(note=with_marked_numbers(sentences, marks["numbers"]["count"]))
     return tables | ({"notes": rewritten} if "notes" in tables else {}), marks
 
-# %% ../../nbs/report/strict.ipynb #69728df5
+# %% ../../nbs/report/strict.ipynb #f30381d6
 def strict_tables(
     tables: Tables,
     sharing: dict[str, Sharing],
@@ -165,7 +165,7 @@ def strict_tables(
     tables, marks = _marked(tables, sharing, allowed, labels)
     digits, shared = 3 if min(map(len, tested.values()), default=100) >= 100 else 2, Tables()
     measures = tables.get("measures", pd.DataFrame()).to_dict("records")
-    rules = _Rules(allowed, digits, {row["name"]: row["shared_like"] for row in measures if row["own"]}, adjust)
+    rules = _Rules(allowed, digits, {row["name"]: row["shared_like"] for row in measures}, adjust)
     for name, table in tables.items():
         own = sharing[name]
         table = _with_rates(name, written(table, marks[name]), _refused(name, tables, marks, own), own, rules)

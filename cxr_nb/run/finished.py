@@ -109,9 +109,10 @@ def _filters(files: list[Path], chosen: dict[str, Names]) -> list[tuple]:
                 raise InputError(f"The run has no {column} {name!r}. {suggestion(name, known.unique())}")
     return filters
 
-# %% ../../nbs/run/finished.ipynb #975e6f0b
+# %% ../../nbs/run/finished.ipynb #1b80a2bb
 def _test_rows(work: Workspace, trained: Workspace, **chosen: Names) -> pd.DataFrame:
-    if not (files := {name: work.path(f"{name}.parquet") for name in SCORED if work.has(name)}):
+    names = ["stats/predictions", *SCORED[1:]] if work.has("stats/predictions") else SCORED
+    if not (files := {name: work.path(f"{name}.parquet") for name in names if work.has(name)}):
         raise InputError(f"The run in {work.root} has no predictions.")
     filters, parts = _filters(list(files.values()), chosen), []
     lines = trained.stacked("stats/recalibration").reindex(columns=[*MODEL, "slope", "intercept"])
