@@ -2222,6 +2222,7 @@ d = { 'settings': {'doc_baseurl': '/', 'doc_host': '', 'git_url': '', 'lib_path'
                                                                                       'cxr_nb/sources/typed.py'),
                                       'cxr_nb.sources.typed._with_decimal_points': ( 'sources/typed.html#_with_decimal_points',
                                                                                      'cxr_nb/sources/typed.py'),
+                                      'cxr_nb.sources.typed.decimal_sign': ('sources/typed.html#decimal_sign', 'cxr_nb/sources/typed.py'),
                                       'cxr_nb.sources.typed.typed_column': ('sources/typed.html#typed_column', 'cxr_nb/sources/typed.py')},
             'cxr_nb.stats': { 'cxr_nb.stats.adjust_p_values': ('stats.html#adjust_p_values', 'cxr_nb/stats.py'),
                               'cxr_nb.stats.auroc': ('stats.html#auroc', 'cxr_nb/stats.py'),

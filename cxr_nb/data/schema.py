@@ -24,7 +24,7 @@ from ..text.sections import SECTIONS
 TEXT_COLUMNS = ("study_id", "patient_id", "split", *SECTIONS, "age", "sex", "site", "manufacturer", "ethnicity")
 MAX_REPORT_CHARACTERS = 100_000
 
-# %% ../../nbs/data/schema.ipynb #492b1dc5
+# %% ../../nbs/data/schema.ipynb #e107e1b3
 @dataclass
 class Source:
     """A data set as read."""
@@ -36,8 +36,10 @@ class Source:
     files: list[Path] = field(default_factory=list)  # what was read beside the paths in the study file
 
     def __post_init__(self) -> None:
-        own = self.own.rename(columns={"study_id": "study_id in the table"})
-        self.own = own.set_axis(self.studies.index) if len(own.columns) else self.studies[[]]
+        own = self.own.set_axis(self.studies.index) if len(self.own.columns) else self.studies[[]]
+        if "study_id" in own and (own["study_id"].astype(str) == self.studies["study_id"]).all():
+            own = own.drop(columns="study_id")
+        self.own = own.rename(columns={"study_id": "study_id in the table"})
 
 # %% ../../nbs/data/schema.ipynb #36fbbe46
 SEVERAL = " ¦ "

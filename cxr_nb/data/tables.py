@@ -243,10 +243,10 @@ def _stored(path: Path, suffix: str) -> pd.DataFrame:
     stored = pd.read_parquet(path, dtype_backend="pyarrow")
     return stored.reset_index(drop=stored.index.names == [None])
 
-# %% ../../nbs/data/tables.ipynb #9abcdc5d
+# %% ../../nbs/data/tables.ipynb #e829d467
 def read_table(path: Path, expected: Iterable[str] = (), sheet: str | None = None, typed: bool = False) -> pd.DataFrame:
     """Every cell of a table as text. `expected` names some of its headers."""
-    keys = {header_key(name) for name in expected}
+    keys = {header_key(name) for name in expected if name}
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if not path.is_file():
         raise InputError(f"There is no file {path}.")

@@ -6,7 +6,7 @@
 __all__ = ['DETAILS', 'Input', 'Lacking', 'Headers', 'refuse_late_columns', 'with_details', 'check_declared', 'StudyData',
            'input_table']
 
-# %% ../../nbs/sources/inputs.ipynb #82d7d91f
+# %% ../../nbs/sources/inputs.ipynb #e3abda29
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -24,7 +24,7 @@ from ..data.ids import check_study_ids, id_keys
 from ..data.schema import report_text
 from ..data.tables import as_text, column_named, header_key, read_table, text_column
 from .columns import headers_in, usual_role
-from .typed import typed_column
+from .typed import decimal_sign, typed_column
 from ..text.concepts import observation_named
 
 # %% ../../nbs/sources/inputs.ipynb #dcf004d7
@@ -163,7 +163,7 @@ def _joined(table: pd.DataFrame, own: OwnInput, ids: pd.Series, known: Headers, 
     table = _selected(table, own.columns or features, where, "the file").reset_index(drop=True)
     return _unpacked(table, where).reindex(rows)
 
-# %% ../../nbs/sources/inputs.ipynb #bfd2b2ed
+# %% ../../nbs/sources/inputs.ipynb #f580d35b
 _EARLY = ["study_id", "patient_id", "date", "indication", "image_1", "image_2", *DETAILS]
 
 
@@ -183,12 +183,13 @@ class StudyData:
     def shown(self, timing: str) -> pd.DataFrame:
         """The studies with the user's columns, as numbers where they are all numbers."""
         studies, own, early = self.studies, self.own.copy(), timing == "prospective"
+        sign = decimal_sign(own)
         for name in own.columns:
             if early and (self.known.why_late(name) or _quotes_report(own[name], studies)):
                 del own[name]
             elif self.known.role(name) not in _NO_FEATURE:
                 with suppress(InputError):
-                    own[name] = typed_column(own[name], self.train, True, "")
+                    own[name] = typed_column(own[name], self.train, True, "", sign)
         ours = studies[studies.columns.intersection(_EARLY)] if early else studies.assign(report=report_text(studies))
         return ours.join(own.drop(columns=ours.columns, errors="ignore"))
 
@@ -249,7 +250,7 @@ def _as_trained(cells: pd.DataFrame, names: list[str], by_order: bool, key: str)
         cells = cells.rename(columns=dict(zip(renamed, wanting, strict=True)))
     return _selected(cells, names, key, "this cohort").set_axis(names, axis=1)
 
-# %% ../../nbs/sources/inputs.ipynb #922486c7
+# %% ../../nbs/sources/inputs.ipynb #b75b8878
 def input_table(name: str, given: OwnInput, data: StudyData, kinds: dict[str, bool] | None = None) -> pd.DataFrame:
     """An input's columns as floats or categories, with NaN for missing."""
     cells = _cells(key := f"inputs.{name}", given, data, kinds is not None).set_axis(data.studies["study_id"])
@@ -267,7 +268,8 @@ def input_table(name: str, given: OwnInput, data: StudyData, kinds: dict[str, bo
         kinds = dict.fromkeys(_selected(cells, given.categories, f"{key}.categories", "the input"), False)
     else:
         cells = _as_trained(cells, list(kinds), bool(given.columns), key)
-    table = pd.concat([typed_column(cells[header], data.train, kinds.get(header), key) for header in cells], axis=1)
+    sign = decimal_sign(data.own if given.columns and not given.file else cells)
+    table = pd.concat([typed_column(cells[name], data.train, kinds.get(name), key, sign) for name in cells], axis=1)
     for header in table.columns[table[data.train].isna().all()] if data.train.any() and given.columns else ():
         raise InputError(f"{key}, column {header!r} is empty for every training study. Leave it out.")
     return table.set_axis(data.studies.index)
