@@ -6,8 +6,9 @@
 __all__ = ['YES', 'UNKNOWN', 'NO', 'ANSWER_WORDS', 'RULES', 'PROMPTS', 'is_generative', 'load_judge', 'classified', 'hypothesis',
            'option_probabilities', 'judged_options']
 
-# %% ../../nbs/pursuit/judges.ipynb #7cbc4235
+# %% ../../nbs/pursuit/judges.ipynb #4cb4c258
 import json
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -23,6 +24,7 @@ from cxr_nb.encoders.runtime import (
     transformers_library,
 )
 from numpy.typing import NDArray
+from torch import nn
 
 from ..core.cache import code_digest, digest
 from ..core.hub import loading, locate, revision
@@ -88,21 +90,39 @@ def _prompts(tokenizer: Any, template: str, pairs: list[tuple[str, str]]) -> lis
     ends = [max(end for _, end in spans) for spans in cut["offset_mapping"]]
     return [template.format(premise[:end], claim) for (premise, claim), end in zip(pairs, ends, strict=True)]
 
-# %% ../../nbs/pursuit/judges.ipynb #8b2a9fb2
-def option_probabilities(role: str, name: str, pairs: list[tuple[str, str]], prompt: str = "flan") -> NDArray:
-    """For each premise and hypothesis, the probabilities of no, unknown and yes."""
-    network, tokenizer = load_judge(role, name), load_tokenizer(role, name)
-    template, options = PROMPTS[prompt]
+# %% ../../nbs/pursuit/judges.ipynb #4c9e1c68
+def _for_options(network: Any, firsts: list[int]) -> tuple[Any, list[int]]:
+    """The network, or a quicker view of it, and where its outputs hold the options."""
+    if network.config.model_type != "t5":
+        return network, firsts
+    view, head = copy(network), nn.Linear(network.config.d_model, len(firsts), bias=False)
+    head.weight = nn.Parameter(network.lm_head.weight[firsts].detach())
+    view._modules = network._modules | {"lm_head": head}
+    for layer in network.modules():
+        if type(getattr(layer, "act", None)).__name__ == "NewGELUActivation":
+            layer.act = nn.GELU("tanh")
+    return view, list(range(len(firsts)))
+
+
+@load_once
+def _load_chooser(role: str, name: str, prompt: str) -> tuple[Any, list[int]]:
+    tokenizer, options = load_tokenizer(role, name), PROMPTS[prompt][1]
     firsts = [tokenize(tokenizer, option, add_special_tokens=False)["input_ids"][0] for option in options]
     with loading(role, name):
         if len(set(firsts)) < len(options):
             raise ValueError("its tokenizer starts two of the options with the same token")
+    return _for_options(load_judge(role, name), firsts)
+
+# %% ../../nbs/pursuit/judges.ipynb #b4a96535
+def option_probabilities(role: str, name: str, pairs: list[tuple[str, str]], prompt: str = "flan") -> NDArray:
+    """For each premise and hypothesis, the probabilities of no, unknown and yes."""
+    (network, firsts), tokenizer = _load_chooser(role, name, prompt), load_tokenizer(role, name)
 
     def scored(batch: dict[str, torch.Tensor]) -> torch.Tensor:
         start = torch.full((len(batch["input_ids"]), 1), network.config.decoder_start_token_id, device=device())
         return network(**batch, decoder_input_ids=start, use_cache=False).logits[:, 0, firsts].float().softmax(dim=1)
 
-    return by_length(scored, tokenizer, _prompts(tokenizer, template, pairs), 512)
+    return by_length(scored, tokenizer, _prompts(tokenizer, PROMPTS[prompt][0], pairs), 512)
 
 # %% ../../nbs/pursuit/judges.ipynb #c000dcf3
 def judged_options(role: str, name: str, pairs: list[tuple[str, str]], prompt: str, compute: Compute | None) -> NDArray:

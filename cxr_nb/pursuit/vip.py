@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['querier_histories', 'train_phase', 'Task', 'form_of', 'answer_rates', 'fit_pursuer']
 
-# %% ../../nbs/pursuit/vip.ipynb #7653fd95
+# %% ../../nbs/pursuit/vip.ipynb #33994b97
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -20,7 +21,7 @@ from torch import Tensor
 from ..core.cache import Arrays
 from ..core.settings import NarrowNetworks, PublishedNetworks, Pursuit
 from ..encoders.products import quicken
-from ..encoders.runtime import device, load_weights, seeded, weights_of
+from ..encoders.runtime import device, load_weights, one_core, seeded, weights_of
 from .chains import Histories, chains_of, posterior_with_all
 from .greedy import greedy_order
 from .method import Method
@@ -137,7 +138,7 @@ def _rule_arrays(pursuer: Any, task: Task, method: Method, settings: Pursuit, ru
         rule.patience -= 1
     return {name: np.array(value) for name, value in vars(rule).items()}
 
-# %% ../../nbs/pursuit/vip.ipynb #8296beb4
+# %% ../../nbs/pursuit/vip.ipynb #c0728ec0
 def fit_pursuer(job: tuple[Task, Method, Pursuit, int]) -> Arrays:
     """The weights of the best state for one task and seed, with its rule, `budget` and validation `loss`."""
     task, method, settings, seed = job
@@ -150,7 +151,7 @@ def fit_pursuer(job: tuple[Task, Method, Pursuit, int]) -> Arrays:
         if (loss := _validation_loss(pursuer, task, settings, rule)) < best["loss"]:
             best.update(weights_of(pursuer), loss=np.array(loss))
 
-    with seeded(seed):
+    with seeded(seed), one_core() if isinstance(form, NarrowNetworks) else nullcontext():
         pursuer = quicken(method.pursuer(answers.shape[1], shape)).to(device()).eval()
         if isinstance(form, NarrowNetworks):
             _start_greedily(pursuer, task, form.budget)
