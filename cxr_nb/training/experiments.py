@@ -7,73 +7,89 @@ __all__ = ['MISSING_SHARES', 'MISSING_INPUTS', 'MISSING_MODELS', 'DETAILS', 'exc
            'missing_predictions', 'with_shuffled_indications', 'recorded_details', 'demographics',
            'shortcut_predictions']
 
-# %% ../../nbs/training/experiments.ipynb #79a01284
+# %% ../../nbs/training/experiments.ipynb #861cd31a
 from collections import ChainMap
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from ..audit.splits import splits_of
-from .conditions import IMAGES
-from .grid import Cell, GridData, ensemble
-from .linear import logistic_scores, tfidf_features
-from .loop import Examples
 from numpy.typing import NDArray
 
+from ..audit.splits import splits_of
 from ..core.cache import Arrays, digest
+from ..core.own import OwnInput
 from ..metrics.contrasts import SWAPPED
+from .conditions import IMAGES
+from .data import Cell, Examples, GridData
+from .linear import logistic_scores, tfidf_features
+from .networks import probabilities
 
 MISSING_SHARES = (0.25, 0.5, 0.75, 1.0)
 MISSING_INPUTS = {"second_image": ("image_2",), "text": ("indication",), "both": ("image_2", "indication")}
-MISSING_MODELS = ("ordinary", "deepsets", "sectionguard", "image_indication")
+MISSING_MODELS = ("ordinary", "deepsets", "sectionguard", "image_indication", "image_sectionguard")
 
-# %% ../../nbs/training/experiments.ipynb #02c18ef8
-def exchanged(studies: Examples) -> Examples:
-    first, second, *rest = studies.features
-    both = studies.available[:, :2].all(axis=1, keepdims=True)
-    return replace(studies, features=[np.where(both, second, first), np.where(both, first, second), *rest])
-
-
-def swap_predictions(cohort: GridData, cell: Cell, model: Arrays) -> list[pd.DataFrame]:
-    """Test predictions with the images exchanged, if the model reads two."""
-    if cell.condition.inputs[:2] != IMAGES:
-        return []
-    rows = cohort.rows(cell, "test")
+# %% ../../nbs/training/experiments.ipynb #facdcc56
+def _sources(cell: Cell, inputs: Mapping[str, OwnInput]) -> list[tuple[str | None, str]]:
+    """For each input of the condition: its own encoder, if it has one, and what it was made from."""
     return [
-        cohort.table(
-            cell, rows, ensemble(cell, model, exchanged(cohort.inputs(cell, rows))), cell.condition.name + SWAPPED
-        )
+        (own.encoder, own.of) if (own := inputs.get(name)) and own.of else (None, name)
+        for name in cell.condition.inputs
     ]
 
-# %% ../../nbs/training/experiments.ipynb #f19b0d78
+# %% ../../nbs/training/experiments.ipynb #d74bb829
+def exchanged(studies: Examples, first: int, second: int) -> Examples:
+    features, both = list(studies.features), studies.available[:, [first, second]].all(axis=1, keepdims=True)
+    features[first] = np.where(both, studies.features[second], studies.features[first])
+    features[second] = np.where(both, studies.features[first], studies.features[second])
+    return replace(studies, features=features)
+
+
+def swap_predictions(data: GridData, cell: Cell, model: Arrays, inputs: Mapping[str, OwnInput]) -> list[pd.DataFrame]:
+    """Test predictions with the images exchanged, if each encoder of the model's images reads both."""
+    sources = _sources(cell, inputs)
+    pairs = [[(encoder, slot) for slot in IMAGES] for encoder in {own for own, made in sources if made in IMAGES}]
+    if not pairs or not all(source in sources for pair in pairs for source in pair):
+        return []
+    studies = data.inputs(cell, rows := data.rows(cell, "test"))
+    for pair in pairs:
+        studies = exchanged(studies, *map(sources.index, pair))
+    (scores,) = probabilities(cell.condition, model, [studies])
+    return [data.table(cell, rows, scores.mean(axis=0), cell.condition.name + SWAPPED)]
+
+# %% ../../nbs/training/experiments.ipynb #9d1ed930
 def hidden_order(study_ids: pd.Series) -> NDArray[np.float64]:
     """A place between 0 and 1 for each study, evenly spaced and unrelated to anything about it."""
     return (pd.Series([digest(name) for name in study_ids]).rank(method="first").to_numpy() - 0.5) / len(study_ids)
 
-
-def missing_predictions(cohort: GridData, cell: Cell, model: Arrays) -> list[pd.DataFrame]:
-    """Test predictions for each kind and share of missing input."""
-    if cell.condition.name not in MISSING_MODELS:
+# %% ../../nbs/training/experiments.ipynb #e570f69c
+def missing_predictions(
+    data: GridData, cell: Cell, model: Arrays, inputs: Mapping[str, OwnInput]
+) -> list[pd.DataFrame]:
+    """Test predictions for each kind and share of missing input that leaves the model some input."""
+    made = [source for _, source in _sources(cell, inputs)]
+    kinds = {kind: np.isin(made, names) for kind, names in MISSING_INPUTS.items() if set(names) < set(made)}
+    if not kinds or not (cell.condition.own or cell.condition.name in MISSING_MODELS):
         return []
-    rows, tables = cohort.rows(cell, "test"), []
-    studies = cohort.inputs(cell, rows)
-    place = hidden_order(cohort.studies["study_id"].iloc[rows])
-    for kind, names in MISSING_INPUTS.items():
-        for share in MISSING_SHARES if set(names) <= set(cell.condition.inputs) else ():
-            hidden = (place < share)[:, None] & np.isin(cell.condition.inputs, names)
-            scores = ensemble(cell, model, replace(studies, available=studies.available & ~hidden))
-            tables.append(cohort.table(cell, rows, scores).assign(missing=kind, share=share))
-    return tables
+    studies = data.inputs(cell, rows := data.rows(cell, "test"))
+    groups = [studies, *(replace(studies, available=studies.available & ~hidden) for hidden in kinds.values())]
+    whole, *lacking = (scores.mean(axis=0) for scores in probabilities(cell.condition, model, groups))
+    place = hidden_order(data.studies["study_id"].iloc[rows])[:, None]
+    return [
+        data.table(cell, rows, np.where(place < share, scores, whole)).assign(missing=kind, share=share)
+        for kind, scores in zip(kinds, lacking, strict=True)
+        for share in MISSING_SHARES
+    ]
 
-# %% ../../nbs/training/experiments.ipynb #01f009da
-def with_shuffled_indications(cohort: GridData, fold: int) -> GridData:
-    split, order = splits_of(cohort.studies)[fold], np.arange(len(cohort.studies))
+# %% ../../nbs/training/experiments.ipynb #30631c7d
+def with_shuffled_indications(data: GridData, fold: int) -> GridData:
+    split, order = data.splits[fold], np.arange(len(data.studies))
     for seed, side in enumerate(("train", "validation", "test")):
         order[split == side] = np.random.default_rng(seed).permutation(order[split == side])
     return replace(
-        cohort,
-        features=ChainMap({"indication_shuffled": cohort.features["indication"][order]}, cohort.features),  # type: ignore[arg-type]
-        available=cohort.available | {"indication_shuffled": cohort.available["indication"][order]},
+        data,
+        features=ChainMap({"indication_shuffled": data.features["indication"][order]}, data.features),  # type: ignore[arg-type]
+        available=data.available | {"indication_shuffled": data.available["indication"][order]},
     )
 
 # %% ../../nbs/training/experiments.ipynb #2866a90b
@@ -99,16 +115,16 @@ def demographics(studies: pd.DataFrame) -> pd.DataFrame:
     }
     return pd.concat([numbers[name] for name in recorded_details(studies)], axis=1).astype(float)
 
-# %% ../../nbs/training/experiments.ipynb #336a3fdf
-def shortcut_predictions(cohort: GridData, cell: Cell) -> pd.DataFrame:
+# %% ../../nbs/training/experiments.ipynb #91c689e3
+def shortcut_predictions(data: GridData, cell: Cell) -> pd.DataFrame:
     """Validation and test predictions of the `demographics` or `tfidf_indication` model."""
-    split, rows = splits_of(cohort.studies)[cell.fold], cohort.rows(cell, "validation", "test")
+    split, rows = data.splits[cell.fold], data.rows(cell, "validation", "test")
     features = (
-        demographics(cohort.studies).to_numpy()
+        demographics(data.studies).to_numpy()
         if cell.condition.name == "demographics"
-        else tfidf_features(cohort.studies["indication"].tolist(), split)
+        else tfidf_features(data.studies["indication"].tolist(), split)
     )
     scores = np.stack(
-        [logistic_scores(features, labels, split) for labels in cohort.labels[cell.endpoint].to_numpy().T], axis=1
+        [logistic_scores(features, labels, split) for labels in data.labels[cell.endpoint].to_numpy().T], axis=1
     )
-    return cohort.table(cell, rows, scores[rows])
+    return data.table(cell, rows, scores[rows])

@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['PENALTIES', 'FOLDS', 'fit_logistic', 'fit_probe', 'probe_probabilities']
 
-# %% ../../nbs/training/probes.ipynb #b4bb15a4
+# %% ../../nbs/training/probes.ipynb #3a114c05
 import numpy as np
 import torch
-from ..encoders.runtime import DEVICE, single_cores
-from .loop import Examples
+from ..encoders.runtime import device, one_core
+from .data import Examples
 from numpy.typing import NDArray
 from scipy.special import expit
 from torch import Tensor
@@ -66,21 +66,21 @@ def fit_logistic(design: Tensor, labels: Tensor, penalty: float, start: Tensor) 
     optimiser.step(loss)
     return weights
 
-# %% ../../nbs/training/probes.ipynb #f84df4bd
+# %% ../../nbs/training/probes.ipynb #95bf6e4e
 def _folded(labels: NDArray, clusters: NDArray) -> tuple[Tensor, Tensor]:
     """The labels to fit and those to score. Both have a copy per fold, after one for the probe itself."""
     fold = np.unique(clusters, return_inverse=True)[1] % FOLDS
     held = np.repeat(fold[:, None] == np.arange(-1, FOLDS), labels.shape[1], axis=1)
     copies = np.tile(labels, FOLDS + 1)
-    fitted, scored = (torch.tensor(np.where(hidden, np.nan, copies), device=DEVICE) for hidden in (held, ~held))
+    fitted, scored = (torch.tensor(np.where(hidden, np.nan, copies), device=device()) for hidden in (held, ~held))
     return fitted, scored
 
-# %% ../../nbs/training/probes.ipynb #4119020a
+# %% ../../nbs/training/probes.ipynb #502d1b99
 def _tuned(train: Examples, validation: Examples, clusters: NDArray) -> Arrays:
     scaling, count = _scaling(train), train.labels.shape[1]
-    design, held = (torch.tensor(_design(studies, scaling), device=DEVICE) for studies in (train, validation))
+    design, held = (torch.tensor(_design(studies, scaling), device=device()) for studies in (train, validation))
     fitted, scored = _folded(train.labels, clusters)
-    truth = torch.tensor(validation.labels, device=DEVICE)
+    truth = torch.tensor(validation.labels, device=device())
     weights = torch.vstack([design.new_zeros(design.shape[1], fitted.shape[1]), _log_odds(fitted)])
     path = []
     for penalty in PENALTIES:
@@ -96,11 +96,11 @@ def _tuned(train: Examples, validation: Examples, clusters: NDArray) -> Arrays:
     _, penalty, best = min(path, key=lambda step: step[0])
     return scaling | {"weights": best, "penalty": np.array(penalty)}
 
-# %% ../../nbs/training/probes.ipynb #42640ac5
+# %% ../../nbs/training/probes.ipynb #4fec3175
 def fit_probe(job: tuple[Examples, Examples, NDArray]) -> Arrays:
     """A probe, from training and validation studies and the cluster of each training study."""
-    with single_cores() as pool:  # so that the number of cores changes no digit
-        return pool.submit(_tuned, *job).result()
+    with one_core():  # so that the number of cores changes no digit
+        return _tuned(*job)
 
 
 def probe_probabilities(probe: Arrays, studies: Examples) -> NDArray[np.float64]:
