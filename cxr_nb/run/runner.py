@@ -68,13 +68,15 @@ def check_request(settings: Settings, made_by: str) -> None:
     owned_files(out, made_by, REPORT_FILES)
     print(f"Device: {Compute(work / 'cache', settings.cluster, settings.hardware).device}", flush=True)
 
-# %% ../../nbs/run/runner.ipynb #a24c7a3a
+# %% ../../nbs/run/runner.ipynb #07ee5112
 def run_stages(settings: Settings, stages: dict[Stage, Path], count: int) -> None:
     """Run the first `count` of `stages`, in a work folder that the caller has locked."""
     work, chosen = settings.run.work, list(stages)[:count]
     with executing(work / "study.toml") as kernel:
         save_study(settings, work / "study.toml")
         write_text(work / ".stages.json", json.dumps({stage.name: path.name for stage, path in stages.items()}))
+        if not settings.run.trained and any(":" in f"{own.network}{own.loss}" for own in settings.conditions.values()):
+            kernel.run_code(f"import cxr_nb.training.user_code as _; _.check_code({str(work / 'study.toml')!r})")
         trials = check_models(settings, chosen, data_is_read=False, run_code=kernel.run_code)
         for number, stage in enumerate(chosen, 1):
             ran = _run_stage(stage, stages[stage], settings, f"[{number}/{len(stages)}] {stage.name}", kernel.execute)

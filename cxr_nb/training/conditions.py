@@ -92,3 +92,9 @@ def name_of(definition: Any) -> str:
 def word_for(definition: Any, conditions: Sequence[Condition]) -> str:
     built_in = any(definition is own for item in conditions if not item.own for own in (item.network, item.loss))
     return _WORDS.get(name := name_of(definition), name) if built_in else name_of(definition)
+
+# %% ../../nbs/training/conditions.ipynb #59848f25
+def __getattr__(name: str) -> Any:
+    if name != "LEARNED":
+        raise AttributeError(name)
+    return __import__("cxr_nb.fusion").fusion.learned_conditions()

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['outside_predictions']
 
-# %% ../../nbs/training/elsewhere.ipynb #650165ba
+# %% ../../nbs/training/elsewhere.ipynb #e354b38d
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ..core.errors import InputError, listed
 from ..data.ids import id_keys
 from ..data.tables import header_key
-from ..metrics.outside import read_scores
+from ..metrics.elsewhere import read_scores
 from .conditions import Condition
 from .data import Cell, GridData
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['described', 'imported_files', 'require_unchanged', 'UserCode', 'check_code']
 
-# %% ../../nbs/training/user_code.ipynb #dfd315dc
+# %% ../../nbs/training/user_code.ipynb #b8018c27
 import ast
 import json
 import sys
@@ -26,7 +26,7 @@ from ..core.cache import file_hash
 from ..core.code import module_from
 from ..core.errors import InputError, suggestion
 from ..core.files import RESOURCES, write_text
-from ..core.own import OwnCondition
+from ..core.study_file import load_study
 
 # %% ../../nbs/training/user_code.ipynb #7cdb46c1
 def _is_own(file: str) -> bool:
@@ -146,11 +146,11 @@ class UserCode:
         write_text(folder / "imported.json", json.dumps(imported := imported_files()))
         return [*self.read, *map(Path, imported)]
 
-# %% ../../nbs/training/user_code.ipynb #3a311550
-def check_code(conditions: Mapping[str, OwnCondition]) -> None:
+# %% ../../nbs/training/user_code.ipynb #8b4b0609
+def check_code(study_file: str) -> None:
     """Refuse a file that is missing, cannot be imported or lacks the name."""
     code = UserCode()
-    for name, own in conditions.items():
+    for name, own in load_study(study_file).conditions.items():
         for key, text in {"network": own.network, "loss": own.loss}.items():
             if text and ":" in text:
                 code.definition(name, key, text)
