@@ -8,11 +8,10 @@ __all__ = ['PROJECTED', 'MINE', 'STAGE', 'masked', 'norm', 'Ordinary', 'projecti
            'moddrop_loss', 'consistency_loss', 'random_swap', 'published_conditions', 'added_conditions',
            'learned_conditions', 'choose_threshold']
 
-# %% ../nbs/05_fusion.ipynb #e57d1ba2
+# %% ../nbs/05_fusion.ipynb #24f85140
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
