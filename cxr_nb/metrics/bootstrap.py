@@ -96,19 +96,21 @@ class Bootstrap:
         rare = self.patients.loc[label].min() < FEW and not self.corrected
         return "too rare for a reliable interval" if rare else ""
 
-# %% ../../nbs/metrics/bootstrap.ipynb #3d1dfa94
-def _chunks(bootstrap: Bootstrap, replicates: bool) -> Iterator[Floats]:
+# %% ../../nbs/metrics/bootstrap.ipynb #f06a9c36
+def _chunks(bootstrap: Bootstrap, replicates: bool, dtype: type) -> Iterator[Floats]:
     size, drawn = len(bootstrap.counts), bootstrap.counts if replicates else bootstrap.counts[:, :0]
-    width = int(np.clip(WIDE // size // 16, 2, 31)) * 16 + 8  # at a power of two, the rows would collide in that cache
+    width, dtype = int(np.clip(WIDE // size // 16, 4, 31)) * 16 + 8, dtype if drawn.dtype == np.uint8 else float
+    space: NDArray = np.empty(size * min(width, drawn.shape[1] + 1), dtype)  # one chunk after the other
     for at in range(-1, drawn.shape[1], width):
         own = drawn[:, max(at, 0) : at + width]
-        chunk = np.array(np.hstack([np.ones((size, 1), own.dtype), own]) if at < 0 else own, float, order="C")
+        chunk = space[: own.size + size * (at < 0)].reshape(size, -1)
+        chunk[:, :1], chunk[:, int(at < 0) :] = 1, own
         yield chunk if bootstrap.weights is None else chunk[bootstrap.clusters] * bootstrap.weights[:, None]
 
 
-def resampled(bootstrap: Bootstrap, compute: Kernel, replicates: bool = True) -> dict:
+def resampled(bootstrap: Bootstrap, compute: Kernel, replicates: bool = True, dtype: type = float) -> dict:
     """Each of `compute`'s results for the test set itself, then for every replicate."""
-    parts = [compute(counts) for counts in _chunks(bootstrap, replicates)]
+    parts = [compute(counts) for counts in _chunks(bootstrap, replicates, dtype)]
     return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
 
 # %% ../../nbs/metrics/bootstrap.ipynb #61813dbd
@@ -182,7 +184,7 @@ def _kernel(method: Method, scored: Scored, wanted: Collection[str]) -> Kernel:
 
     return kernel
 
-# %% ../../nbs/metrics/bootstrap.ipynb #98cfd43f
+# %% ../../nbs/metrics/bootstrap.ipynb #6957f034
 def metric_replicates(
     bootstrap: Bootstrap, rows: pd.DataFrame | Scored, only: Collection[str] | None = None, replicates: bool = True
 ) -> Replicates:
@@ -192,7 +194,7 @@ def metric_replicates(
     scored, names = rows if isinstance(rows, Scored) else scored_rows(bootstrap, rows), [*bootstrap.labels, "macro"]
     wanted = set(bootstrap.method.metrics if only is None else only)
     halves = {"sensitivity", "specificity"} if "balanced_accuracy" in wanted - set(bootstrap.method.plain) else set()
-    values = resampled(bootstrap, _kernel(bootstrap.method, scored, wanted | halves), replicates)
+    values = resampled(bootstrap, _kernel(bootstrap.method, scored, wanted | halves), replicates, np.float32)
     corrected = bootstrap.corrected and replicates
     own = _proportions(bootstrap, scored, values) if corrected else {key: Estimate(values[key]) for key in values}
     found = {(names[label], metric): estimate for (label, metric), estimate in own.items()}

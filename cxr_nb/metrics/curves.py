@@ -14,36 +14,40 @@ from numpy.typing import NDArray
 OUTCOMES = ["true_negatives", "false_positives", "false_negatives", "true_positives"]
 KEYS, MOST_POINTS = ["endpoint", "condition", "label"], 80
 
-# %% ../../nbs/metrics/curves.ipynb #845391aa
+# %% ../../nbs/metrics/curves.ipynb #f9656f0f
 def confusion_table(tested: pd.DataFrame) -> pd.DataFrame:
     """The four counts for each endpoint, condition and label, from test rows."""
     rows = []
-    for key, own in tested.groupby(KEYS, sort=False) if "threshold" in tested else ():
+    for key, own in (
+        tested.groupby(KEYS, sort=False)[["y_true", "y_prob", "threshold"]] if "threshold" in tested else ()
+    ):
         if own["threshold"].notna().all():
             outcome = 2 * own["y_true"].astype(int) + (own["y_prob"] >= own["threshold"])
             rows.append((*key, *np.bincount(outcome, minlength=4)))
     table = pd.DataFrame(rows, columns=[*KEYS, *OUTCOMES]).astype(dict.fromkeys(OUTCOMES, int))
     return table.assign(studies=table[OUTCOMES].sum(axis=1), positives=table[OUTCOMES[2:]].sum(axis=1))
 
-# %% ../../nbs/metrics/curves.ipynb #5bda0ce2
+# %% ../../nbs/metrics/curves.ipynb #2b4fec24
 def curve_points(truth: NDArray, scores: NDArray) -> pd.DataFrame:
     """Sensitivity, specificity and PPV, from the highest threshold to the lowest."""
-    rank = np.unique(-scores, return_inverse=True)[1]
-    hits, called = np.bincount(rank, truth).cumsum(), np.bincount(rank).cumsum()
+    ranked = np.sort(-scores)
+    called = np.flatnonzero(np.append(np.diff(ranked), 1)) + 1
+    hits = np.searchsorted(np.sort(-scores[truth == 1]), ranked[called - 1], "right")
     sensitivity, false_alarms = hits / hits[-1], (called - hits) / (called - hits)[-1]
     way = (sensitivity + false_alarms) / 2
     kept = np.unique(np.searchsorted(way, np.linspace(0, 1, MOST_POINTS)))
-    points = pd.DataFrame({"sensitivity": sensitivity, "specificity": 1 - false_alarms, "ppv": hits / called})
-    return points.assign(true_positives=hits.astype(int), false_positives=(called - hits).astype(int)).iloc[kept]
+    points = {"sensitivity": sensitivity, "specificity": 1 - false_alarms, "ppv": hits / called}
+    points |= {"true_positives": hits, "false_positives": called - hits}
+    return pd.DataFrame({name: values[kept] for name, values in points.items()})
 
-# %% ../../nbs/metrics/curves.ipynb #7b24864f
+# %% ../../nbs/metrics/curves.ipynb #860f2547
 def curve_table(tested: pd.DataFrame) -> pd.DataFrame:
     """The points of each curve, from test rows."""
     curves = [
         curve_points(own["y_true"].to_numpy(float), own["y_prob"].to_numpy()).assign(
             **dict(zip(KEYS, key, strict=True)), prevalence=own["y_true"].mean()
         )
-        for key, own in tested.groupby(KEYS, sort=False)
+        for key, own in tested.groupby(KEYS, sort=False)[["y_true", "y_prob"]]
         if own["y_true"].nunique() == 2
     ]
     columns = [*KEYS, "sensitivity", "specificity", "ppv", "prevalence", "true_positives", "false_positives"]

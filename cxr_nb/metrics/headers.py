@@ -49,11 +49,15 @@ def without(header: str, pattern: str, at_an_end: bool = False) -> str | None:
             return " ".join(filter(None, sides))
     return None
 
-# %% ../../nbs/metrics/headers.ipynb #5ea6c3fd
+# %% ../../nbs/metrics/headers.ipynb #f8727e05
 def _read(cells: pd.Series, parse: Callable[[str], object]) -> pd.Series:
     """The first distinct filled cells as `parse` reads them, with NaN where it cannot."""
-    values = []
-    for text in [text for text in cells.unique()[:200] if text.lower() not in BLANK + UNKNOWN]:
+    values, distinct = [], cells.iloc[:2000].unique()
+    for text in [
+        text
+        for text in (cells.unique() if len(distinct) < 200 else distinct)[:200]
+        if text.lower() not in BLANK + UNKNOWN
+    ]:
         try:
             values.append(parse(text))
         except (KeyError, ValueError, OverflowError):

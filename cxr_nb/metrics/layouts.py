@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Source', 'USUAL', 'DEFAULTS', 'NEEDS_STUDY', 'as_table', 'probabilities', 'long_rows']
 
-# %% ../../nbs/metrics/layouts.ipynb #41308520
+# %% ../../nbs/metrics/layouts.ipynb #0295df7f
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,11 +13,13 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ..core.errors import InputError, listed
 from ..data.ids import check_study_ids, id_keys, scored_patients
 from ..data.tables import TABLE_SUFFIXES, column_named, read_table, text_table
-from ..data.values import BLANK, UNKNOWN, label_code, number, parsed, split_of
+from ..data.values import BLANK, UNKNOWN, by_distinct, label_code, number, parsed, split_of
+from .coded import coded, first_like, stacked
 from cxr_nb.metrics.headers import (
     STUDY_ROLES,
     WORDS,
@@ -94,21 +96,21 @@ def _names(sources: Sequence[Source]) -> list[tuple[str, str]]:
     names = stems if len(set(zip(stems, splits, strict=True))) == len(stems) else folders
     return [(name or "model", split) for name, split in zip(names, splits, strict=True)]
 
-# %% ../../nbs/metrics/layouts.ipynb #27a4768d
+# %% ../../nbs/metrics/layouts.ipynb #1f9317aa
 def _refuse_glued_splits(parts: list[pd.DataFrame], assumed: list[bool]) -> None:
     """`assumed` says of each file's rows whether only its name made them test rows."""
     words = "|".join([*WORDS["splits"]["train"], *WORDS["splits"]["validation"]])
     for at, rows in enumerate(parts):
-        file = rows["file"].iloc[0]
+        file = rows["file"].cat.categories[0]
         if assumed[at] and len(parts) > 1 and (word := re.search(words, Path(file).name.lower())):
-            others = [other["study_id"].unique() for other in parts if other is not rows]
+            others = [other["study_id"].cat.categories for other in parts if other is not rows]
             if not _split_in(Path(file).name)[1] and not any(rows["study_id"].isin(ids).any() for ids in others):
                 how = "Set the word apart, as in vit_train.csv or vit_test.csv, or give the file a column split"
                 raise InputError(f"{file} has {word[0]!r} in its name, and studies that no other file has. {how}.")
 
-# %% ../../nbs/metrics/layouts.ipynb #5d9b1668
+# %% ../../nbs/metrics/layouts.ipynb #53c7c296
 def _keys(table: pd.DataFrame, roles: dict[str, str], shared: list[str]) -> pd.MultiIndex:
-    return pd.MultiIndex.from_arrays([id_keys(table[roles[role]]) for role in shared])
+    return pd.MultiIndex.from_arrays([by_distinct(table[roles[role]], id_keys) for role in shared])
 
 
 def _places(table: pd.DataFrame, truth: pd.DataFrame, given: dict[str, str]) -> np.ndarray:
@@ -126,15 +128,15 @@ def _places(table: pd.DataFrame, truth: pd.DataFrame, given: dict[str, str]) -> 
         raise InputError(f"{names}: the study in row {table.index[places < 0][0]} of the first is not in the second.")
     return places
 
-# %% ../../nbs/metrics/layouts.ipynb #26b070af
+# %% ../../nbs/metrics/layouts.ipynb #275f0f06
 def _facts(table: pd.DataFrame, given: dict[str, str]) -> dict[str, pd.Series]:
     """The truth of each label, the patient and the split, as far as the table has them, each in one spelling."""
     roles, found = holds(table, given)[0], {}
     for label, header in truth_columns(table, given).items():
-        codes = table[header].map({text: code_or_nan(text) for text in table[header].unique()})
+        codes = by_distinct(table[header], lambda distinct: distinct.map(code_or_nan))
         found[f"truth of {key_of(label)}"] = codes
     if "patient_id" in roles:
-        found["patient_id"] = id_keys(table[roles["patient_id"]]).replace("", np.nan)
+        found["patient_id"] = by_distinct(table[roles["patient_id"]], id_keys).replace("", np.nan)
     if "split" in roles:
         found["split"] = parsed(table[roles["split"]], split_of, "train, validation or test").replace("", np.nan)
     return found
@@ -160,10 +162,11 @@ def _with_truth(table: pd.DataFrame, truth: pd.DataFrame, given: dict[str, str])
     joined.attrs = table.attrs
     return joined
 
-# %% ../../nbs/metrics/layouts.ipynb #64708331
+# %% ../../nbs/metrics/layouts.ipynb #c3f7f557
 def probabilities(cells: pd.Series) -> pd.Series:
     try:
-        return cells.astype(float)
+        values = pa.array(cells.mask(cells == "")).cast(pa.float64())
+        return pd.Series(values.to_numpy(zero_copy_only=False), cells.index)
     except ValueError:
         return parsed(cells, _probability, "a probability").astype(float)
 
@@ -193,15 +196,17 @@ def _require_columns(table: pd.DataFrame, layout: Layout) -> None:
         how = "Name it with --columns patient_id=HEADER; if no patient has two studies, the study ids will do"
         raise InputError(f"{name} has no column 'patient_id'. {how}. {advice}")
 
-# %% ../../nbs/metrics/layouts.ipynb #a54e209b
-def _require_ids(table: pd.DataFrame, roles: dict[str, str]) -> None:
-    name = table.attrs["name"]
-    for header in (roles[role] for role in ("patient_id", "cluster_id") if role in roles):
-        for row in table.index[table[header] == ""]:
+# %% ../../nbs/metrics/layouts.ipynb #84235abc
+def _require_ids(table: pd.DataFrame, roles: dict[str, str], rows: pd.DataFrame) -> None:
+    """`rows` has the columns of `roles`, coded."""
+    name, ids = table.attrs["name"], [role for role in ("patient_id", "cluster_id", "study_id") if role in roles]
+    once = table[first_like(rows, *ids) == np.arange(len(rows))] if "study_id" in roles else table
+    for header in (roles[role] for role in ids if role != "study_id"):
+        for row in once.index[once[header] == ""]:
             raise InputError(f"{name}, row {row}: the id in column {header!r} is empty.")
-        scored_patients(table[header], name)
+        scored_patients(once[header], name)
     if "study_id" in roles:
-        check_study_ids(table[roles["study_id"]].drop_duplicates(), name)
+        check_study_ids(once[roles["study_id"]].drop_duplicates(), name)
     elif (again := _keys(table, roles, [role for role in roles if role != "timing"]).duplicated()).any():
         raise InputError(f"{name}, row {table.index[again][0]}: {NEEDS_STUDY}.")
 
@@ -221,24 +226,25 @@ def _with_given_thresholds(rows: pd.DataFrame, table: pd.DataFrame, layout: Layo
     layout.thresholds = used
     return rows.assign(threshold=values)
 
-# %% ../../nbs/metrics/layouts.ipynb #60a69748
+# %% ../../nbs/metrics/layouts.ipynb #99d8f712
 def _long(table: pd.DataFrame, layout: Layout, name: str, split: str, groups: Sequence[str]) -> pd.DataFrame:
     _require_columns(table, layout)
-    _require_ids(table, layout.roles)
-    shared = pd.DataFrame({role: table[header] for role, header in layout.roles.items()})
-    header = layout.roles.get("split")
-    shared["split"] = parsed(table[header], split_of, "train, validation or test") if header else split
-    lacking = DEFAULTS | {"study_id": shared["patient_id"], "condition": name, "label": "finding"}
-    shared = shared.assign(**{role: value for role, value in lacking.items() if role not in shared})
+    shared = pd.DataFrame({role: coded(table[header], table.index) for role, header in layout.roles.items()})
+    _require_ids(table, layout.roles, shared)
+    if header := layout.roles.get("split"):
+        shared["split"] = coded(parsed(table[header], split_of, "train, validation or test"), table.index)
+    lacking = DEFAULTS | {"split": split, "condition": name, "label": "finding", "file": table.attrs["name"]}
+    shared = shared.assign(**{role: coded(text, table.index) for role, text in lacking.items() if role not in shared})
+    shared["study_id"] = shared.get("study_id", shared["patient_id"])
     for group in groups:
         header = column_like(table, group, STUDY_ROLES.get(key_of(group), []))
-        shared[f"group:{group}"] = table[header] if header else np.nan
+        shared[f"group:{group}"] = coded(table[header] if header else None, table.index)
     parts = []
     for model, label in layout.scores:
-        named = {role: text for role, text in (("condition", model), ("label", label)) if text}
-        parts.append(_pair(table, layout, model, label).join(shared).assign(**named))
-    rows = pd.concat(parts).rename_axis("row").reset_index().assign(file=table.attrs["name"])
-    return _with_given_thresholds(rows, table, layout)
+        own = _pair(table, layout, model, label)
+        named = {role: coded(text, own.index) for role, text in (("condition", model), ("label", label)) if text}
+        parts.append(own.join(shared).assign(**named, row=own.index))
+    return _with_given_thresholds(stacked(parts), table, layout)
 
 # %% ../../nbs/metrics/layouts.ipynb #46496022
 def _described(table: pd.DataFrame, layout: Layout, split: str, groups: Sequence[str]) -> str:
@@ -268,7 +274,7 @@ def _tables(sources: Sequence[Source], given: dict[str, str]) -> list[pd.DataFra
             raise InputError(f"--columns {role}: there is no column {header!r}. There are {listed(tables[0], 20)}.")
     return tables
 
-# %% ../../nbs/metrics/layouts.ipynb #30acbd2a
+# %% ../../nbs/metrics/layouts.ipynb #03ad837c
 def long_rows(
     sources: Sequence[Source], given: dict[str, str], groups: Sequence[str]
 ) -> tuple[pd.DataFrame, list[str]]:
@@ -290,4 +296,4 @@ def long_rows(
     if truths and (left := len(truths[0]) - len(set().union(*places.values()))):
         lacking = f"{left:,} of its {len(truths[0]):,} rows have no prediction, and are left out"
         remarks.append(f"{truths[0].attrs['name']}: {lacking}.")
-    return pd.concat(parts, ignore_index=True), remarks
+    return stacked(parts) if len(parts) > 1 else parts[0], remarks

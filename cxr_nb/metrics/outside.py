@@ -5,17 +5,19 @@
 # %% auto #0
 __all__ = ['NAMES', 'read_predictions', 'all_pairs', 'read_families', 'families_for']
 
-# %% ../../nbs/metrics/outside.ipynb #e1888be9
+# %% ../../nbs/metrics/outside.ipynb #76390525
 from collections.abc import Callable, Sequence
 from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..core.errors import InputError, listed, suggestion
-from ..data.ids import id_keys, one_spelling
+from ..data.ids import id_keys
 from ..data.tables import header_key, plain_spelling, required_column
 from ..data.values import BLANK, UNKNOWN, age_bands, ages, sex_of, view_of
+from .coded import first_like, recoded
 from .headers import ROLES, STUDY_ROLES, WORDS, column_like, key_of
 from .layouts import Source, as_table, long_rows
 from .method import Method
@@ -24,30 +26,29 @@ from .scores import POOLED, RANKING
 
 NAMES = ("study_id", "patient_id", "condition", "label", "endpoint", "fold")
 
-# %% ../../nbs/metrics/outside.ipynb #ec0ab383
-def _refuse(rows: pd.DataFrame, faulty: pd.Series, fault: str) -> None:
+# %% ../../nbs/metrics/outside.ipynb #8e200834
+def _refuse(rows: pd.DataFrame, faulty: pd.Series | NDArray, fault: str) -> None:
     if faulty.any():
         row = rows[faulty].iloc[0]
         content = f"condition {row['condition']!r}, study {row['study_id']!r}, label {row['label']!r}"
         raise InputError(f"{row['file']}, row {row['row']} ({content}): {fault}. Rows like this: {faulty.sum():,}.")
 
-# %% ../../nbs/metrics/outside.ipynb #83a82674
+# %% ../../nbs/metrics/outside.ipynb #55e1c022
 def _check_names(rows: pd.DataFrame) -> None:
     for name in NAMES:
         _refuse(rows, rows[name] == "", f"{name} is empty")
     _refuse(rows, rows["split"] == "", "split is empty")
-    for _, own in rows.groupby("file", sort=False):
-        for name in ("condition", "label", "endpoint"):
-            spellings = pd.Series(own[name].unique())
+    for name in ("condition", "label", "endpoint"):
+        for own in rows[name].groupby(rows["file"], sort=False).unique():
+            spellings = pd.Series(list(own))
             if (twice := spellings.map(plain_spelling).duplicated(keep=False)).any():
                 raise InputError(f"The values {listed(spellings[twice])} of {name} look like one. Spell each one way.")
     _refuse(rows, rows["label"] == "macro", "'macro' names the mean over labels, so it cannot be a label")
 
-# %% ../../nbs/metrics/outside.ipynb #01f01277
-def _commonest(names: pd.Series, key: Callable[[str], str]) -> pd.Series:
+# %% ../../nbs/metrics/outside.ipynb #cb573501
+def _commonest(cells: pd.Series, keys: Callable[[pd.Series], pd.Series]) -> pd.Series:
     """Each name in the commonest spelling of those that share its key."""
-    spelled: dict[str, str] = {}
-    return names.map({name: spelled.setdefault(key(name), name) for name in names.value_counts().index})
+    return recoded(cells, lambda names: names.groupby(keys(names), sort=False).transform("first"))
 
 
 def _typed(rows: pd.DataFrame) -> pd.DataFrame:
@@ -58,64 +59,71 @@ def _typed(rows: pd.DataFrame) -> pd.DataFrame:
         outside = rows[name].notna() & ~rows[name].between(0, 1)
         _refuse(rows, outside, f"{name} is outside 0 to 1. Give probabilities, not logits or percentages")
     return rows.assign(
-        **{name: one_spelling(rows[name]) for name in ("patient_id", "study_id")},
-        label=_commonest(rows["label"], header_key),
+        **{name: _commonest(rows[name], id_keys) for name in ("patient_id", "study_id")},
+        label=_commonest(rows["label"], lambda names: names.map(header_key)),
         y_true=rows["y_true"].astype(np.int8),
-        timing=rows["timing"].str.lower().str.replace(r"post[ _-]?hoc", "post-hoc", regex=True),
+        timing=recoded(
+            rows["timing"], lambda own: own.str.lower().str.replace(r"post[ _-]?hoc", "post-hoc", regex=True)
+        ),
     )
 
-# %% ../../nbs/metrics/outside.ipynb #7efab1de
+# %% ../../nbs/metrics/outside.ipynb #378544fb
 def _check_design(rows: pd.DataFrame) -> None:
-    def varies(column: str, *within: str) -> pd.Series:
-        return rows[column] != rows.groupby(list(within))[column].transform("first")
+    def varies(column: str, *within: str) -> NDArray:
+        values = (rows[column] if column == "y_true" else rows[column].cat.codes).to_numpy()
+        return values != values[first_like(rows, *within)]
 
-    cell, test = ["endpoint", "condition", "label", "study_id"], rows["split"] == "test"
-    if not test.any():
+    def repeats(*names: str) -> NDArray:
+        return first_like(rows, "endpoint", "condition", "label", "study_id", *names) != np.arange(len(rows))
+
+    if not (test := (rows["split"] == "test").to_numpy()).any():
         raise InputError("No row has the split 'test'.")
     _refuse(rows, varies("patient_id", "study_id"), "this study has another patient on an earlier row")
     _refuse(rows, varies("split", "patient_id", "fold"), "this patient is in two splits")
-    _refuse(rows, rows.duplicated([*cell, "fold"]) | (test & rows.duplicated([*cell, "split"])), "the row is repeated")
+    _refuse(rows, repeats("fold") | (test & repeats("split")), "the row is repeated")
     _refuse(rows, varies("y_true", "endpoint", "label", "study_id"), "y_true differs from that of another condition")
-    for endpoint, own in rows[test].groupby("endpoint"):
+    for endpoint, own in rows.loc[test, ["endpoint", "condition", "label", "study_id"]].groupby("endpoint"):
         _check_coverage(own, "" if endpoint == "all" else f" under {endpoint!r}")
 
-# %% ../../nbs/metrics/outside.ipynb #791353e8
+# %% ../../nbs/metrics/outside.ipynb #a22e6011
 def _check_coverage(rows: pd.DataFrame, under: str) -> None:
-    covered = rows.groupby(["label", "study_id"])["condition"].transform("size") == rows["condition"].nunique()
-    if not covered.all():
+    first = first_like(rows, "label", "study_id")
+    if not (covered := np.bincount(first)[first] == rows["condition"].nunique()).all():
         label, study, condition = rows.loc[~covered, ["label", "study_id", "condition"]].iloc[0]
         has = rows.loc[(rows["label"] == label) & (rows["study_id"] == study), "condition"]
-        lacking = listed(sorted(set(rows["condition"]) - set(has)))
+        lacking = listed(sorted(set(rows["condition"].unique()) - set(has)))
         raise InputError(
             f"The conditions cover different studies: {lacking} has no row for study {study!r} and label "
             f"{label!r}{under}, as {condition!r} has. Score every condition on the same studies."
         )
 
-# %% ../../nbs/metrics/outside.ipynb #2207719b
+# %% ../../nbs/metrics/outside.ipynb #919247e4
 def _with_clusters(rows: pd.DataFrame) -> pd.DataFrame:
     if "cluster_id" not in rows:
         return rows
-    keys = id_keys(rows["cluster_id"].dropna()).reindex(rows.index)
+    keys = recoded(rows["cluster_id"], id_keys)
     first = keys.groupby(rows["patient_id"]).transform("first")
     _refuse(rows, first.isna(), "cluster_id is missing")
     _refuse(rows, keys.notna() & (keys != first), "this patient is in two clusters")
     return rows.assign(cluster_id=first)
 
-# %% ../../nbs/metrics/outside.ipynb #7f64658f
+# %% ../../nbs/metrics/outside.ipynb #e0b72d1f
 def _with_thresholds(rows: pd.DataFrame) -> pd.DataFrame:
-    given = rows["threshold"].fillna(rows.groupby(MODEL)["threshold"].transform("first"))
+    if (given := rows["threshold"]).notna().any():
+        given = given.fillna(rows.groupby(MODEL)["threshold"].transform("first"))
     chosen = with_thresholds(rows)
     return chosen.assign(threshold=np.where(given.notna(), given, chosen["threshold"]))
 
-# %% ../../nbs/metrics/outside.ipynb #3fba0476
+# %% ../../nbs/metrics/outside.ipynb #a47fd820
 def _groups(rows: pd.DataFrame, name: str) -> pd.Series:
     if (cells := rows[f"group:{name}"]).isna().all():
         raise InputError(f"--subgroups: there is no column {name!r}.")
-    cells = _commonest(cells.fillna("").astype(str), plain_spelling)
-    cells = cells.mask(cells.str.lower().isin(BLANK + UNKNOWN))
+    cells = _commonest(cells, lambda names: names.map(plain_spelling))
+    cells = recoded(cells, lambda names: names.mask(names.str.lower().isin(BLANK + UNKNOWN)))
     first = cells.groupby(rows["study_id"]).transform("first")
     _refuse(rows, cells.notna() & (cells != first), f"this study has another {name} on an earlier row")
-    cells = first.fillna("").set_axis(rows["study_id"])[~rows["study_id"].duplicated().to_numpy()]
+    once = ~rows["study_id"].duplicated()
+    cells = first[once].astype(str).fillna("").set_axis(rows["study_id"][once].astype(str))
     role = next(
         (role for role in ("age", "sex", "view") if column_like(cells.to_frame(name), role, STUDY_ROLES[role])), ""
     )
@@ -124,7 +132,7 @@ def _groups(rows: pd.DataFrame, name: str) -> pd.Series:
     spell = {"sex": sex_of, "view": view_of}.get(role, str)
     return cells.map({text: spell(text) or text for text in cells.unique()})
 
-# %% ../../nbs/metrics/outside.ipynb #7ddc381c
+# %% ../../nbs/metrics/outside.ipynb #5bea59e1
 def read_predictions(
     sources: Sequence[Source], given: dict[str, str] | None = None, subgroups: Sequence[str] = ()
 ) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
@@ -136,7 +144,8 @@ def read_predictions(
     if rows["threshold"].notna().any():
         remarks.append("The table's own thresholds are used. They must not have been chosen on the test rows.")
     kept = [*NAMES, "cluster_id", "timing", "split", "y_true", "y_prob", "threshold"]
-    return _with_thresholds(rows[rows["split"] != "train"].filter(kept)), groups, remarks
+    rows, training = rows.filter(kept), rows["split"] == "train"
+    return _with_thresholds(rows[~training] if training.any() else rows), groups, remarks
 
 # %% ../../nbs/metrics/outside.ipynb #87e4daf6
 def all_pairs(conditions: Sequence[str], labels: Sequence[str], own: Sequence[str] = ()) -> pd.DataFrame:

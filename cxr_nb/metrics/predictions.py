@@ -29,7 +29,7 @@ def one_label(patients: ArrayLike, truth: ArrayLike, **scores: ArrayLike) -> pd.
     rows = rows.assign(endpoint="", timing="", split="test")
     return pd.concat([rows.assign(condition=name, y_prob=own) for name, own in scores.items()], ignore_index=True)
 
-# %% ../../nbs/metrics/predictions.ipynb #6265513e
+# %% ../../nbs/metrics/predictions.ipynb #50d510eb
 def best_f1_threshold(truth: NDArray, scores: NDArray) -> float:
     """The threshold with the highest F1; NaN if there is no positive."""
     if not truth.any():
@@ -44,9 +44,9 @@ def with_thresholds(
     predictions: pd.DataFrame, choose: Callable[[NDArray, NDArray], float] = best_f1_threshold
 ) -> pd.DataFrame:
     """`predictions` with a `threshold` column, chosen on its validation rows."""
-    held = predictions[predictions["split"] == "validation"].groupby(MODEL)
-    chosen = pd.DataFrame(
-        [(*key, choose(rows["y_true"].to_numpy(), rows["y_prob"].to_numpy())) for key, rows in held],
-        columns=[*MODEL, "threshold"],
-    ).astype({**predictions.dtypes[MODEL], "threshold": float})
-    return predictions.drop(columns="threshold", errors="ignore").merge(chosen, on=MODEL, how="left")
+    truth, scores = predictions["y_true"].to_numpy(), predictions["y_prob"].to_numpy()
+    held, chosen = (predictions["split"] == "validation").to_numpy(), np.full(len(predictions), np.nan)
+    for rows in predictions.groupby(MODEL).indices.values():
+        if len(own := rows[held[rows]]):
+            chosen[rows] = choose(truth[own], scores[own])
+    return predictions.drop(columns="threshold", errors="ignore").assign(threshold=chosen).reset_index(drop=True)

@@ -6,12 +6,13 @@
 __all__ = ['BINS', 'RANKING', 'THRESHOLD_FREE', 'POOLED', 'KINDS', 'BUILT_IN', 'OWN_KIND', 'Scored', 'members',
            'condition_kernel', 'calibration_noise']
 
-# %% ../../nbs/metrics/scores.ipynb #c27f513f
+# %% ../../nbs/metrics/scores.ipynb #c5c518b4
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csc_array, vstack
+from scipy.sparse import vstack
 from scipy.special import ndtr
 
 from .estimates import FEW, PROPORTION, Kind
@@ -61,23 +62,25 @@ def members(scored: Scored) -> dict[str, NDArray[np.bool_]]:
     groups = {"known": known, "positive": positive, "negative": known & ~positive}
     return groups | {"called": called, "cleared": known & ~called, "either": called | positive}
 
-# %% ../../nbs/metrics/scores.ipynb #3afa45c9
+# %% ../../nbs/metrics/scores.ipynb #1cadbffa
 def _bins(scores: Floats) -> NDArray:
     return np.searchsorted(np.linspace(0, 1, BINS + 1)[1:-1], scores)
 
 
-def _sums(scored: Scored, size: int) -> csc_array:
+def _sums(scored: Scored, size: int) -> Callable[[NDArray], Floats]:
     """Per label a row for each bin's gap, the squared error, false alarms and hits. Then two for exact match."""
-    known, called = ~np.isnan(scored.truth), scored.scores >= scored.thresholds
+    known, called, height = ~np.isnan(scored.truth), scored.scores >= scored.thresholds, BINS + 3
+    rows, right = known.any(axis=1), ((called == scored.truth) | ~known).all(axis=1)
     blocks = []
-    for label, rows in enumerate(known.T):
-        truth, scores, clusters = scored.truth[rows, label], scored.scores[rows, label], scored.clusters[rows]
-        error, yes = scores - truth, called[rows, label]
+    for label, own in enumerate(known.T):
+        truth, scores, clusters = scored.truth[own, label], scored.scores[own, label], scored.clusters[own]
+        error, yes = scores - truth, called[own, label]
         bins = np.concatenate([_bins(scores), np.full(len(truth), BINS), BINS + 1 + truth[yes]])
         values = np.concatenate([error, error**2, np.ones(yes.sum())])
-        blocks.append(adder(bins, np.concatenate([clusters, clusters, clusters[yes]]), (BINS + 3, size), values))
-    rows, right = known.any(axis=1), ((called == scored.truth) | ~known).all(axis=1)
-    return vstack([*blocks, adder(right[rows], scored.clusters[rows], (2, size))], format="csr").tocsc()
+        blocks.append(adder(bins, np.concatenate([clusters, clusters, clusters[yes]]), (height, size), values))
+    whole = vstack([*blocks, adder(right[rows], scored.clusters[rows], (2, size))], format="csr").tocsc()
+    parts = {at: whole[:, at : at + 2000] if size > 2000 else whole for at in range(0, size, 2000)}
+    return lambda counts: np.sum([part @ counts[at : at + 2000].astype(float) for at, part in parts.items()], axis=0)
 
 # %% ../../nbs/metrics/scores.ipynb #45d17ce5
 def _at_threshold(hits: Floats, alarms: Floats, positives: Floats, negatives: Floats) -> dict[str, Floats]:
@@ -107,7 +110,7 @@ def _from_sums(sums: Floats, positives: Floats, negatives: Floats) -> dict[str, 
         "exact_match": right / (wrong + right),
     }
 
-# %% ../../nbs/metrics/scores.ipynb #19d98de5
+# %% ../../nbs/metrics/scores.ipynb #941094c6
 def condition_kernel(scored: Scored, ranking_only: bool = False) -> Kernel:
     """From counts to a value per replicate, by (label position, metric). Position -1 pools the labels."""
     known, size = ~np.isnan(scored.truth), scored.clusters.max() + 1
@@ -124,7 +127,7 @@ def condition_kernel(scored: Scored, ranking_only: bool = False) -> Kernel:
     def kernel(counts: Floats) -> dict[tuple[int, str], Floats]:
         ranked = [ranker(counts) for ranker in rankers]
         found = {name: np.array([own[name] for own in ranked]) for name in ranked[0]}
-        found |= {} if sums is None else _from_sums(sums @ counts, found["positives"], found["negatives"])
+        found |= {} if sums is None else _from_sums(sums(counts), found["positives"], found["negatives"])
         return {(at, name): found[name] if at < 0 else found[name][at] for at, name in cells}
 
     return kernel
