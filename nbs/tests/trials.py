@@ -12,17 +12,17 @@ from sklearn import linear_model, metrics
 from cxr_nb.core.settings import Stats
 from cxr_nb.metrics.analysis import Analysis
 from cxr_nb.metrics.chains import pursuit_contrasts, pursuit_table
-from cxr_nb.metrics.contrasts import adjust_p_values
-from cxr_nb.metrics.estimates import Estimate, contrast, interval
+from cxr_nb.metrics.estimates import Estimate
 from cxr_nb.metrics.review import reviewed_results
 from cxr_nb.metrics.review_sheet import review_sample
 from cxr_nb.metrics.robustness import calibration, transport
 from cxr_nb.metrics.scores import RANKING
 from cxr_nb.metrics.subgroups import subgroups
+from cxr_nb.stats import adjust_p_values, contrast, interval, method_for
 
 REPLICATES = 400
 METHODS = ("corrected", "percentile")
-BOTH = [Stats(replicates=REPLICATES, intervals=method) for method in METHODS]
+BOTH = {kind: method_for(Stats(replicates=REPLICATES, intervals=kind)) for kind in METHODS}
 
 
 def _row(method, subject, case, found, truth):
@@ -38,7 +38,7 @@ def _truths(design, analysis):
 
 def metrics_trial(design, rng):
     """Every metric of class-weighted scores and of true risks, and contrasts with an equal and a weaker model."""
-    analysis = Analysis(predictions(design, rng, MODELS), BOTH[0])
+    analysis = Analysis(predictions(design, rng, MODELS), BOTH["corrected"])
     if analysis.bootstrap.labels.empty:
         return
     found, truth, last = analysis.replicates, _truths(design, analysis), len(design.prevalences) - 1
@@ -62,22 +62,22 @@ def subgroups_trial(design, rng):
     rows, shares = predictions(design, rng), {"sex": [0.5] * 2, "age": [0.1, 0.25, 0.35, 0.3], "site": [0.7, 0.2, 0.1]}
     patients = rows.drop_duplicates("study_id").set_index("study_id")["patient_id"]
     groups = {name: rng.choice(len(own), design.studies, p=own)[patients] for name, own in shares.items()}
-    for settings in BOTH:
-        analysis = Analysis(rows, settings, ranking_only=True)
+    for kind, method in BOTH.items():
+        analysis = Analysis(rows, method, RANKING)
         truth = true_metrics(design, "a", tuple(analysis.bootstrap.labels)) if len(analysis.bootstrap.labels) else {}
         table, contrasts = subgroups(analysis, ["a"], pd.DataFrame(groups, patients.index).astype(str), least=11)
         for found in table.dropna(subset="estimate").to_dict("records"):
             cell = {"label": "macro" if found["label"] == "macro" else "each"}
-            yield _row(settings.intervals, "subgroups", "group", found | cell, truth[found["label"], found["metric"]])
-        yield from (_row(settings.intervals, "subgroups", "contrast", found, 0) for found in contrasts)
+            yield _row(kind, "subgroups", "group", found | cell, truth[found["label"], found["metric"]])
+        yield from (_row(kind, "subgroups", "contrast", found, 0) for found in contrasts)
 
 
 def transport_trial(design, rng):
     """The same model at home and on a cohort a third the size."""
     home, away = (predictions(own, rng) for own in (design, replace(design, studies=design.studies // 3)))
-    for settings in BOTH:
-        for found in transport(Analysis(away, settings, ranking_only=True), home.assign(fold=0), ["a"], settings):
-            yield _row(settings.intervals, "transport", "contrast", found, 0)
+    for kind, method in BOTH.items():
+        for found in transport(Analysis(away, method, RANKING), home.assign(fold=0), ["a"]):
+            yield _row(kind, "transport", "contrast", found, 0)
 
 
 @cache
@@ -100,17 +100,17 @@ def calibration_trial(design, rng):
     rows, line = predictions(design, rng).assign(fold=0), {"slope": 1.1, "intercept": logit(design.labels) + 0.1}
     lines = pd.DataFrame([{"endpoint": "", "condition": "a", "label": "0", "fold": 0} | line])
     truth, raw = _calibration_truth(design, **line), true_metrics(design, "a", ("0",))
-    for settings in BOTH if rows["y_true"].any() else []:
-        tables, contrasts = calibration(Analysis(rows, settings), ["a"], lines)
+    for kind, method in BOTH.items() if rows["y_true"].any() else []:
+        tables, contrasts = calibration(Analysis(rows, method), ["a"], lines)
         for found in tables["calibration"].to_dict("records"):
             if found["scores"] == "recalibrated" and found["label"] == "0":
-                yield _row(settings.intervals, "calibration", "recalibrated", found, truth[found["metric"]])
+                yield _row(kind, "calibration", "recalibrated", found, truth[found["metric"]])
         for found in tables["decision_curves"].assign(metric="net benefit").to_dict("records"):
             if found["risk"] in truth:
-                yield _row(settings.intervals, "calibration", f"at {found['risk']}", found, truth[found["risk"]])
+                yield _row(kind, "calibration", f"at {found['risk']}", found, truth[found["risk"]])
         for found in contrasts:
             gap = truth[found["metric"]] - raw["macro", found["metric"]]
-            yield _row(settings.intervals, "calibration", "contrast", found, gap)
+            yield _row(kind, "calibration", "contrast", found, gap)
 
 
 @cache
@@ -137,8 +137,8 @@ def review_trial(design, rng, size, caught, extra=0.005):
     sample = review_sample(rows.pivot(index="study_id", columns="label", values="y_true"), size, rng.integers(1e9))
     weights = sample["stratum_size"] / sample.groupby("stratum")["stratum"].transform("size")
     sheet = sheet.assign(weight=sheet["study_id"].map(weights)).dropna()
-    for settings in BOTH:
-        table, contrasts = reviewed_results(rows, sheet, settings)
+    for kind, method in BOTH.items():
+        table, contrasts = reviewed_results(rows, sheet, method)
         table = table.dropna(subset="estimate").to_dict("records")
         kept = tuple(row["label"] for row in table if (row["condition"], row["metric"]) == ("a", "auroc"))[1:]
         truth = true_metrics(design, "a", kept)
@@ -146,10 +146,10 @@ def review_trial(design, rng, size, caught, extra=0.005):
             key, case = (found["label"], found["metric"]), {"automatic labels": "labeler", "a": "model"}
             if found["condition"] in case:
                 true = truth[key] if found["condition"] == "a" else _review_truth(design, key[0], caught, extra)[key[1]]
-                yield _row(settings.intervals, "review", case[found["condition"]], found, true)
+                yield _row(kind, "review", case[found["condition"]], found, true)
         for found in contrasts:
             automatic = np.mean([_review_truth(design, label, caught, extra)[found["metric"]] for label in kept])
-            yield _row(settings.intervals, "review", "contrast", found, truth["macro", found["metric"]] - automatic)
+            yield _row(kind, "review", "contrast", found, truth["macro", found["metric"]] - automatic)
 
 
 def _pursuit_truth(design, tasks, stuck):
@@ -173,18 +173,16 @@ def pursuit_trial(design, rng, stuck=(0.003, 0.03)):
     chain = {"undecided": undecided, "decision": (rows["y_prob"] >= rows["threshold"]) & ~undecided}
     chain["queries"] = np.where(undecided, 30, rng.integers(1, 3, len(rows)))
     rows = rows.assign(**{name: np.where(ours, values, np.nan) for name, values in chain.items()})
-    for settings in BOTH:
-        analysis = Analysis(rows, settings)
+    for kind, method in BOTH.items():
+        analysis = Analysis(rows, method)
         truth = _pursuit_truth(design, tasks := tuple(analysis.bootstrap.labels), stuck)
         for found in pursuit_table(analysis).rename(columns={"task": "label"}).to_dict("records"):
             if (key := (found["label"], found["metric"])) in truth and key[0] in ("macro", "0", tasks[-1]):
-                yield _row(settings.intervals, "pursuit", "chain", found, truth[key])
+                yield _row(kind, "pursuit", "chain", found, truth[key])
         gap = truth["macro", "decision_f1"] - true_metrics(design, "a", tasks)["macro", "f1"]
         for found in pursuit_contrasts(analysis):
             cell = {"label": "macro" if found["label"] == "macro" else "each"}
-            yield _row(
-                settings.intervals, "pursuit", "contrast", found | cell, gap * (found["metric"] == "decision_f1")
-            )
+            yield _row(kind, "pursuit", "contrast", found | cell, gap * (found["metric"] == "decision_f1"))
 
 
 COLUMNS = ["method", "subject", "case", "label", "metric", "truth", "estimate", "low", "high", "p"]
