@@ -133,7 +133,10 @@ ASSERTIONS: dict[str, Assertion] = {
     "earlier": "historical",
 }
 
-# %% ../../nbs/text/assertion.ipynb #12f27f63
+# %% ../../nbs/text/assertion.ipynb #4e9acf50
+_NOT_INCREASED = re.compile(r"\b(?:not|no longer) (?:(?!but )\w+ ){0,3}increased(?: in size)?$")
+
+# %% ../../nbs/text/assertion.ipynb #b2392cf5
 def reading_at(sentence: str, start: int, end: int, *, inside: bool = True) -> str:
     """How a lower-case sentence speaks of the term at `start:end`. Cues `inside` it count: "heart is not enlarged"."""
     marks = marks_in(sentence)
@@ -149,6 +152,8 @@ def reading_at(sentence: str, start: int, end: int, *, inside: bool = True) -> s
     cut_in_two = (
         first and marks[first - 1].end > start and sentence.startswith(("no ", "without "), marks[first - 1].start)
     )
+    if inside and _NOT_INCREASED.search(sentence, start, end):
+        return "negated"
     if cut_in_two or sentence.endswith(("non-", "non "), 0, start):  # "no change in vision" denies a change in vision
         return "negated"
     return next((kind for kind in _PRECEDENCE if kind in cues), "affirmed").replace("persisting", "affirmed")

@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['plain_words']
 
-# %% ../../nbs/text/forms.ipynb #768529db
+# %% ../../nbs/text/forms.ipynb #916ee990
 import re
 
 from ..core.files import vocabulary
 from .concepts import LONG_WORD, respelt
-from .patterns import BOX, lowered
+from .patterns import BOX, filled, lowered
 
 # %% ../../nbs/text/forms.ipynb #6e34a671
 _BOX = re.compile(f"({BOX})")
@@ -38,8 +38,9 @@ def _without_boxes(sentence: str) -> str:
         said.insert(0, heading)
     return "; ".join(filter(None, [*said, rest.strip(" ,;.")]))
 
-# %% ../../nbs/text/forms.ipynb #d10b156b
-_HABITS = vocabulary("sentences.toml")["habits"]
+# %% ../../nbs/text/forms.ipynb #d90bc120
+_WORDS = vocabulary("sentences.toml")
+_HABITS = [(sign, filled(pattern, _WORDS["fragments"]), wording) for sign, pattern, wording in _WORDS["habits"]]
 _CENTIMETRES = re.compile(r"(?<=ctr)\D{1,9}([12]\d(?:\.\d)?)[/:]([23]\d(?:\.\d)?)")  # CTR 18/30
 
 
