@@ -123,7 +123,7 @@ def explain(study: str | Path, task: str | None, text: Any, *, work: str | Path 
     """`explain_run` for the run of a study file or a built-in study."""
     return explain_run(load_study(study, work=Path(work) if work else None).run.work, task, text)
 
-# %% ../../nbs/run/explain.ipynb #d3dd4f3d
+# %% ../../nbs/run/explain.ipynb #333aaf08
 def _is_table(file: Path) -> bool:
     if file.suffix.lower() == ".txt":
         return False
@@ -132,6 +132,14 @@ def _is_table(file: Path) -> bool:
     return file.is_dir() or file.name.lower().removesuffix(".gz").endswith((*TABLE_SUFFIXES, ".toml"))
 
 
+def _one_report(file: Path) -> str:
+    cells = re.split(r"[\t,;|]", (text := read_text(file)).strip().partition("\n")[0].lower())
+    headers = (r"(\w+[ _])?(report|findings|impression|text)", r"\w*[ _]?id|accession[\w ]*|mrn")
+    if all(any(re.fullmatch(header, cell.strip('" \r')) for cell in cells) for header in headers):
+        raise InputError(f"{file.name} begins like a table. For its reports, give it as --table, with --out.")
+    return text
+
+# %% ../../nbs/run/explain.ipynb #7d07aa7b
 def explain_command(
     study: str,
     task: str | None,
@@ -145,13 +153,10 @@ def explain_command(
     work = load_study(study, work=work).run.work
     if file and _is_table(file):
         file, table = None, str(file)
+    text = _one_report(file) if file else text or ""
     if table is None and out is None:
-        return "\n\n".join(map(str, explanations(work, task, read_text(file) if file else text or "")))
+        return "\n\n".join(map(str, explanations(work, task, text)))
     from cxr_nb.run.explain_table import check_out, write_chains
 
     out = check_out(out)
-    reports = Path(table) if table is not None else read_text(file) if file else text or ""
-    if isinstance(reports, str):
-        run = finished_run(work, "ipcrr")[0]
-        report_to_read(reports, run.sections, run.labels)  # one report is refused, not flagged
-    return write_chains(explain_run(work, task, reports if isinstance(reports, Path) else [reports]), out)
+    return write_chains(explain_run(work, task, [text] if table is None else Path(table)), out)
