@@ -1913,6 +1913,7 @@ d = { 'settings': {'doc_baseurl': '/', 'doc_host': '', 'git_url': '', 'lib_path'
                                     'cxr_nb.run.explain.Step.line': ('run/explain.html#step.line', 'cxr_nb/run/explain.py'),
                                     'cxr_nb.run.explain._device_for': ('run/explain.html#_device_for', 'cxr_nb/run/explain.py'),
                                     'cxr_nb.run.explain._is_table': ('run/explain.html#_is_table', 'cxr_nb/run/explain.py'),
+                                    'cxr_nb.run.explain._one_report': ('run/explain.html#_one_report', 'cxr_nb/run/explain.py'),
                                     'cxr_nb.run.explain.explain': ('run/explain.html#explain', 'cxr_nb/run/explain.py'),
                                     'cxr_nb.run.explain.explain_command': ('run/explain.html#explain_command', 'cxr_nb/run/explain.py'),
                                     'cxr_nb.run.explain.explain_run': ('run/explain.html#explain_run', 'cxr_nb/run/explain.py'),

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['draw_facts', 'draw_chains']
 
-# %% ../../nbs/report/sketch_pursuit.ipynb #435d225b
+# %% ../../nbs/report/sketch_pursuit.ipynb #00d27a10
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 
 from ..pursuit.chains import Chains
 from ..pursuit.judges import ANSWER_WORDS
-from .canvas import COLOURS, GREY, GUIDE, canvas
+from .canvas import COLOURS, GREY, GUIDE, canvas, styled
 
-# %% ../../nbs/report/sketch_pursuit.ipynb #346e2836
+# %% ../../nbs/report/sketch_pursuit.ipynb #560baafa
+@styled
 def draw_facts(facts: Sequence[str], vectors: NDArray, chosen: list[int]) -> Figure:
     unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
     cosines = unit @ unit[chosen].T
@@ -49,7 +50,8 @@ def _draw_chain(axis: Axes, chains: Chains, row: int, queries: Sequence[str], pr
     for label, shade in zip(axis.get_yticklabels(), shades, strict=True):
         label.set_color(shade)
 
-# %% ../../nbs/report/sketch_pursuit.ipynb #7d93f5d3
+# %% ../../nbs/report/sketch_pursuit.ipynb #2de33d73
+@styled
 def draw_chains(
     walked: Mapping[str, Chains],
     marks: Mapping[str, list],
