@@ -6,8 +6,8 @@
 __all__ = ['INPUT_TIMING', 'IMAGES', 'FUSED', 'PUBLISHED', 'CONTROLS', 'Condition', 'check_timing', 'probes_for', 'name_of',
            'word_for']
 
-# %% ../../nbs/training/conditions.ipynb #251cbd64
-from collections.abc import Callable, Iterable, Mapping, Sequence
+# %% ../../nbs/training/conditions.ipynb #9bc0aa45
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -78,7 +78,7 @@ def probes_for(conditions: Iterable[Condition]) -> list[Condition]:
             probes.setdefault(frozenset(first.inputs), probe)
     return list(probes.values())
 
-# %% ../../nbs/training/conditions.ipynb #0af90f99
+# %% ../../nbs/training/conditions.ipynb #eac0efce
 _WORDS = {"Ordinary": "ordinary", "Matched": "matched", "Projection": "projection", "SectionGuard": "gated"}
 _WORDS |= {"DeepSets": "deepsets", "plain_loss": "plain", "moddrop_loss": "moddrop", "sectionguard_loss": "both"}
 _WORDS |= {"consistency_loss": "consistency"}
@@ -89,9 +89,9 @@ def name_of(definition: Any) -> str:
     return getattr(definition, "__name__", type(definition).__name__)
 
 
-def word_for(definition: Any, conditions: Sequence[Condition]) -> str:
-    built_in = any(definition is own for item in conditions if not item.own for own in (item.network, item.loss))
-    return _WORDS.get(name := name_of(definition), name) if built_in else name_of(definition)
+def word_for(definition: Any) -> str:
+    of_the_stage = getattr(definition, "__module__", "") in ("__main__", "cxr_nb.fusion")
+    return _WORDS.get(name := name_of(definition), name) if of_the_stage else name_of(definition)
 
 # %% ../../nbs/training/conditions.ipynb #59848f25
 def __getattr__(name: str) -> Any:

@@ -44,18 +44,18 @@ def _pick(text: str, choices: Mapping[str, Any], offered: Sequence[str], where: 
     advice = f'{suggestion(text, dict.fromkeys(offered))} Your own is written like "mine.py:Name".'
     raise InputError(f"{where}: nothing built in is called {text!r}. {advice}")
 
-# %% ../../nbs/training/plan.ipynb #e2befcad
+# %% ../../nbs/training/plan.ipynb #5e5bc296
 def _like(text: str, table: Sequence[Condition], where: str) -> Condition:
     """The row of `table` that `text` names."""
     rows = {row.name: row for row in table} | {"linear": Condition("linear", "", ["image_1"], kind="probe")}
     for row in table:
-        for name in (row.title, name_of(row.network), word_for(row.network, table)):
+        for name in (row.title, name_of(row.network), word_for(row.network)):
             rows.setdefault(name, rows["sectionguard"] if name in ("SectionGuard", "gated") else row)
     return _pick(text, rows, [*(row.name for row in table if len(row.inputs) == 3), "linear"], where)
 
 
 def _loss(text: str, table: Sequence[Condition], where: str) -> Any:
-    words = {word_for(row.loss, table): row.loss for row in table}
+    words = {word_for(row.loss): row.loss for row in table}
     others = {name: row.loss for row in table for name in (row.name, name_of(row.loss))}
     return _pick(text, words | others, list(words), where)
 
@@ -158,13 +158,13 @@ def check_primary(pairs: Sequence[tuple[str, str]], conditions: Sequence[Conditi
     swapped = [name for pair in pairs for name in pair if name.removesuffix(SWAPPED) in names]
     check_pairs(pairs, list(dict.fromkeys(names + swapped)))
 
-# %% ../../nbs/training/plan.ipynb #64a43586
+# %% ../../nbs/training/plan.ipynb #247888a3
 def condition_table(plan: Plan) -> pd.DataFrame:
     """A row per condition, with what the data lacks for it and the probe beside it."""
     probes = {frozenset(own.inputs): own.name for own in plan.conditions if own.kind == "probe" and not own.own}
     rows = []
     for own in plan.conditions:
-        network, loss = (word_for(definition, plan.conditions) for definition in (own.network, own.loss))
+        network, loss = word_for(own.network), word_for(own.loss)
         if own.kind != "network":
             network, loss = ("elsewhere", "") if own.kind == "elsewhere" else ("linear", "plain")
         probe = probes.get(frozenset(own.inputs), "") if own.kind == "network" and own.name not in CONTROLS else ""
