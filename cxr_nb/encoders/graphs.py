@@ -99,7 +99,7 @@ class _Recorder(TorchFunctionMode):
             self.nodes[result] = OPERATIONS[function.__name__.strip("_")](*self._node(args), **(kwargs or {}))
         return result
 
-# %% ../../nbs/encoders/graphs.ipynb #5edd5aec
+# %% ../../nbs/encoders/graphs.ipynb #96854cb8
 def _compiled(forward: Forward, pixels: Tensor, bfloat16: bool, cores: int) -> Forward:
     with _Recorder(pixels) as recorder:
         result = forward(pixels)
@@ -110,9 +110,10 @@ def _compiled(forward: Forward, pixels: Tensor, bfloat16: bool, cores: int) -> F
 
     def run(batch: Tensor) -> Tensor:
         try:
-            request, results = idle.pop(), []
+            request = idle.pop()
         except IndexError:
-            request, results = model.create_infer_request(), []
+            request = model.create_infer_request()
+        results = []
         for picture in batch.contiguous().numpy():
             request.start_async(picture[None])
             request.wait()
@@ -122,7 +123,7 @@ def _compiled(forward: Forward, pixels: Tensor, bfloat16: bool, cores: int) -> F
 
     return run
 
-# %% ../../nbs/encoders/graphs.ipynb #f4885580
+# %% ../../nbs/encoders/graphs.ipynb #c67f9124
 def quicker_copy(forward: Forward, trials: Tensor, bfloat16: bool, cores: int) -> Forward | None:
     """`forward` for batches of pictures shaped like the two `trials`, or None if it cannot be copied faithfully."""
     with torch.no_grad():
@@ -130,6 +131,6 @@ def quicker_copy(forward: Forward, trials: Tensor, bfloat16: bool, cores: int) -
             copy = _compiled(forward, trials[:1], bfloat16, cores)
             expected, found = forward(trials[1:]), copy(trials[1:])
             error = (found - expected).norm() / expected.norm()
-        except Exception:  # an operation or an argument that the table lacks, or a processor that OpenVINO does
+        except Exception:  # an operation or an argument that the table lacks, or a processor that OpenVINO lacks
             return None
-    return copy if found.shape == expected.shape and error < (0.15 if bfloat16 else 5e-5) else None
+    return copy if found.shape == expected.shape and error < (0.15 if bfloat16 else 2e-5) else None
