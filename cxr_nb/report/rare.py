@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['LABEL', 'PREDICTIONS', 'COMMON', 'scored_rows', 'rare_labels', 'without_rare_labels', 'stored_predictions', 'views']
 
-# %% ../../nbs/report/rare.ipynb #f9df513a
+# %% ../../nbs/report/rare.ipynb #afabcc59
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from ..core.sharing import ROOMY, is_small
@@ -17,7 +18,7 @@ LABEL = ["endpoint", "label"]
 PREDICTIONS = ("fusion/predictions", "fusion/matched", "fusion/swapped", "ipcrr/learned", "ipcrr/predictions")
 COMMON = "common"  # the folder, within a stage's own, of the tables without rare labels
 
-# %% ../../nbs/report/rare.ipynb #81a70943
+# %% ../../nbs/report/rare.ipynb #2c7cf271
 def scored_rows(predictions: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     """Those of `columns` that there are. Copying the others would take seconds in a large table."""
     return predictions.filter(columns)[predictions["split"] == "test"]
@@ -38,7 +39,8 @@ def rare_labels(predictions: pd.DataFrame) -> set[tuple[str, str]]:
 
 def without_rare_labels(predictions: pd.DataFrame) -> pd.DataFrame:
     rare = rare_labels(predictions)
-    return predictions[~pd.MultiIndex.from_frame(predictions[LABEL]).isin(rare)] if rare else predictions
+    dropped = [(predictions["endpoint"] == endpoint) & (predictions["label"] == label) for endpoint, label in rare]
+    return predictions[~np.any(dropped, axis=0)] if rare else predictions
 
 # %% ../../nbs/report/rare.ipynb #6bf0ff0e
 def _without_rare(work: StageFolder) -> StageFolder:

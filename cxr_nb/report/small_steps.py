@@ -57,9 +57,10 @@ def _merged_bins(bins: pd.DataFrame, points: _Points) -> tuple[pd.DataFrame, NDA
     means = sums[["predicted", "observed"]].div(sums["studies"], axis=0)
     return bins.iloc[ends].assign(**means, studies=sums["studies"]), above[ends]
 
-# %% ../../nbs/report/small_steps.ipynb #2d8571ab
+# %% ../../nbs/report/small_steps.ipynb #ea6e1c2d
 def _with_shown_points(curve: pd.DataFrame, points: _Points) -> pd.DataFrame:
-    on_curve = set(map(tuple, points.shown)) & set(map(tuple, points.steps))
+    at = np.searchsorted(points.steps.sum(axis=1), points.shown.sum(axis=1)).clip(max=len(points.steps) - 1)
+    on_curve = set(map(tuple, points.shown[(points.steps[at] == points.shown).all(axis=1)]))
     hits, alarms = np.array(sorted(on_curve | set(map(tuple, curve[CASES].to_numpy(float))))).T
     positives, negatives = points.steps[-1]
     rates = {"sensitivity": hits / positives, "specificity": 1 - alarms / negatives, "ppv": hits / (hits + alarms)}
