@@ -73,7 +73,7 @@ def _views(images: list[str], views: list[str]) -> list[str]:
     """One verified view, or "", for each image."""
     return [*map(view_of, views[: len(images)]), *[""] * (len(images) - len(views))]
 
-# %% ../../nbs/data/schema.ipynb #d1673712
+# %% ../../nbs/data/schema.ipynb #1f043f95
 def study_table(rows: pd.DataFrame) -> pd.DataFrame:
     """Complete a reader's columns to the study table."""
     table = rows.reset_index(drop=True)
@@ -85,9 +85,11 @@ def study_table(rows: pd.DataFrame) -> pd.DataFrame:
         table[name] = prose(table[name])
     for name in ("site", "manufacturer", "ethnicity"):  # "NORTH" and "North" are one site
         table[name] = by_distinct(table[name], lambda cells: cells.groupby(cells.map(plain_spelling)).transform("max"))
-    for name in ("images", "views"):
-        table[name] = table[name] if name in table else [[] for _ in range(len(table))]
-    table["views"] = list(map(_views, table["images"].tolist(), table["views"].tolist()))
+    images, views = (table[name].tolist() if name in table else [[]] * len(table) for name in ("images", "views"))
+    table["images"], table["views"] = (
+        images,
+        [_views(*pair) if pair[0] else pair[0] for pair in zip(images, views, strict=True)],
+    )
     return table.assign(
         age=ages(table["age"]),
         sex=by_distinct(table["sex"], lambda cells: cells.map(sex_of).astype(str)),

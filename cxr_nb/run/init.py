@@ -5,16 +5,15 @@
 # %% auto #0
 __all__ = ['MARKERS', 'FROM_REPORTS', 'only_table', 'init_study']
 
-# %% ../../nbs/run/init.ipynb #246e8e4c
+# %% ../../nbs/run/init.ipynb #134d56ff
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 import pandas as pd
 import tomli_w
 from ..sources.columns import UNASKED
-from ..sources.dicom_tree import is_dicom
 from ..sources.mimic import find_cxr_lt, find_reports
 from ..sources.plain import IMAGE_SUFFIXES, image_names
 
@@ -50,26 +49,42 @@ def _path_line(key: str, path: Path, base: Path) -> str:
     near = path.is_relative_to(base.parent) and base.parent != base.parent.parent
     return _line(key, Path(os.path.relpath(path, base) if near else path).as_posix())
 
-# %% ../../nbs/run/init.ipynb #43534ffb
-def _visible_files(root: Path) -> Iterator[Path]:
-    for path in root.rglob("*"):
-        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(root).parts):
-            yield path
+# %% ../../nbs/run/init.ipynb #8a74290d
+def _visible_files(root: Path, wanted: Container[str] | None = None) -> Iterator[Path]:
+    """The files under `root` that are not hidden, or those of them with a `wanted` name in lower case."""
+    for folder, inner, names in os.walk(root):
+        inner[:] = [name for name in inner if not name.startswith(".")]
+        chosen = (name for name in names if not name.startswith(".") and (wanted is None or name.lower() in wanted))
+        yield from filter(Path.is_file, (Path(folder, name) for name in chosen))
 
 
 def _named_folder(cells: pd.Series, root: Path) -> Path | None:
     names = {name.replace("\\", "/").lower() for cell in cells.head(200) for name in image_names(cell) if name}
-    files = {file.as_posix().lower(): file for file in _visible_files(root) if file.suffix.lower() in IMAGE_SUFFIXES}
-    found = [files[key].parents[name.count("/")] for key in files for name in names if key.endswith(f"/{name}")]
+    ends = {name.rpartition("/")[2] for name in names}
+    files = [file for file in _visible_files(root, ends) if file.suffix.lower() in IMAGE_SUFFIXES]
+    found = [
+        file.parents[name.count("/")]
+        for file in files
+        for name in names
+        if file.as_posix().lower().endswith(f"/{name}")
+    ]
     return Path(os.path.commonpath(found)) if found else None
 
-# %% ../../nbs/run/init.ipynb #acb62289
+# %% ../../nbs/run/init.ipynb #07dee08a
 def _image_folder(table: pd.DataFrame, proposal: Proposal, root: Path) -> Path | None:
     if column := proposal.columns.get("image"):
         return _named_folder(table[column if isinstance(column, str) else column[0]], root)
     if "accession" not in proposal.columns:
         return None
-    tops = {root / path.relative_to(root).parts[0] for path in _visible_files(root) if is_dicom(path)}
+    files = [path for path in _visible_files(root) if path.suffix.lower() not in (*TABLE_SUFFIXES, ".toml")]
+    if not files:
+        return None
+    from cxr_nb.sources.dicom_tree import is_dicom  # pydicom takes long to import
+
+    tops = set[Path]()
+    for path in files:
+        if (top := root / path.relative_to(root).parts[0]) not in tops and is_dicom(path):
+            tops.add(top)
     if len(tops) == 1 and min(tops).is_dir():
         return min(tops)
     return root if tops else None
@@ -110,19 +125,18 @@ def _column_lines(table: pd.DataFrame, proposal: Proposal, from_dicom: bool) -> 
         notes.append(f"Could not place: {listed(proposal.unplaced, 100)}.")
     return lines, notes
 
-# %% ../../nbs/run/init.ipynb #bd6d91f4
-def _section_lines(path: Path, proposal: Proposal) -> tuple[list[str], list[str]]:
+# %% ../../nbs/run/init.ipynb #dc08e254
+def _section_lines(table: pd.DataFrame, path: Path, proposal: Proposal) -> tuple[list[str], list[str]]:
     if not proposal.columns.keys() & {"report", "findings", "impression"}:
         return [], []
     columns = {"patient_id": ""} | proposal.columns | {"image": "", "split": ""}
-    roles, notes = proposed_sections(
-        Settings.model_validate({"name": "init", "data": {"path": path, "columns": columns}})
-    )
+    settings = Settings.model_validate({"name": "init", "data": {"path": path, "columns": columns}})
+    roles, notes = proposed_sections(table, settings, path)
     lines = [_line(role, names) for role, names in roles.items()] or ['# indication = ["Ward question"]']
     heading = "[sections]  # this hospital's own headings, under indication, findings, impression or other"
     return ["", heading, *lines] if "report" in proposal.columns else [], notes
 
-# %% ../../nbs/run/init.ipynb #3b25cceb
+# %% ../../nbs/run/init.ipynb #ef59ab54
 def _table_study(path: Path, base: Path) -> tuple[dict[str, str], list[str]]:
     """The parts of the template, and the notes."""
     proposal = propose(table := read_table(path))
@@ -134,7 +148,7 @@ def _table_study(path: Path, base: Path) -> tuple[dict[str, str], list[str]]:
         data.append(_path_line("images", images, base))
     elif named:
         notes.append("Found none of the image files: set data.images.")
-    sections, shown = _section_lines(path, proposal)
+    sections, shown = _section_lines(table, path, proposal)
     parts = {
         "data": data,
         "order": ["file"],

@@ -5,11 +5,14 @@
 # %% auto #0
 __all__ = ['SAMPLE', 'proposed_sections']
 
-# %% ../../nbs/run/layout.ipynb #3e573d25
+# %% ../../nbs/run/layout.ipynb #bd4710d5
 import textwrap
 from collections import Counter
+from pathlib import Path
 
-from ..sources.readers import read_raw
+import pandas as pd
+
+from ..sources.plain import source_of_table
 
 from ..core.errors import InputError, listed
 from ..core.settings import Sections, Settings
@@ -25,11 +28,11 @@ def _shown(study_id: str, reading: Reading) -> str:
     lines = (f"  {name + ':':<12}{textwrap.shorten(text, 300)}" for name, text in parts.items())
     return "\n".join([f"The report of study {study_id!r}, as it was split:", *lines])
 
-# %% ../../nbs/run/layout.ipynb #5fc11902
-def proposed_sections(settings: Settings) -> tuple[dict[str, list[str]], list[str]]:
+# %% ../../nbs/run/layout.ipynb #37cd6f16
+def proposed_sections(table: pd.DataFrame, settings: Settings, path: Path) -> tuple[dict[str, list[str]], list[str]]:
     """The entries of `[sections]` for a study, and what the user should see."""
     try:
-        studies = read_raw(settings).studies
+        studies = source_of_table(table, settings, path).studies
     except InputError as error:
         return {}, [f"The reports cannot be read yet. {error}"]
     studies = studies.sample(min(len(studies), SAMPLE), random_state=0).sort_index()

@@ -61,9 +61,11 @@ def _role(name: str, cells: pd.Series) -> str | None:
         return None
     return None if (cells == "").all() or (role == "split" and _parses(cells, split_of) is None) else role
 
-# %% ../../nbs/run/proposal.ipynb #4c7ef4d8
+# %% ../../nbs/run/proposal.ipynb #f0c8b453
 def _finding_names(cells: pd.Series) -> dict[str, dict]:
-    counts = Counter(name for cell in cells for name in set(names_in(cell)))
+    counts = Counter[str]()
+    for cell, times in cells.value_counts(sort=False).items():
+        counts.update(dict.fromkeys(names_in(str(cell)), times))
     unknown = [name for name in counts if name.lower() in (*UNKNOWN, *HEADERS["unknown_findings"])]
     spelled, totals = dict[str, str](), Counter[str]()
     for name, count in counts.most_common():
