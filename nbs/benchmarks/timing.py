@@ -40,11 +40,11 @@ def product_floor(call):
     import torch  # only here, since a child process's peak memory starts from its parent's
     from torch.utils.flop_counter import FlopCounterMode
 
-    from cxr_nb.encoders.runtime import DEVICE
+    from cxr_nb.encoders.runtime import device
 
     with FlopCounterMode(display=False) as counter:
         call()
-    square = torch.randn(2000, 2000, device=DEVICE)
+    square = torch.randn(2000, 2000, device=device())
     quickest = min(timed(lambda: (square @ square)[0, 0].item())[0] for _ in range(10))
     return counter.get_total_flops() * quickest / (2 * 2000**3)
 
