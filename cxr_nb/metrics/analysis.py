@@ -5,15 +5,12 @@
 # %% auto #0
 __all__ = ['Found', 'MISSING', 'Analysis', 'analyses', 'metrics_table', 'bootstrap_table', 'seed_ranges']
 
-# %% ../../nbs/metrics/analysis.ipynb #b749a364
+# %% ../../nbs/metrics/analysis.ipynb #e3f3a226
 from collections.abc import Collection, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from itertools import product
 
 import numpy as np
 import pandas as pd
-from joblib import cpu_count
 
 from .bootstrap import Bootstrap, Replicates, metric_replicates
 from .estimates import Estimate
@@ -30,15 +27,7 @@ def _difference(method: Method, a: Replicates, b: Replicates, label: str, metric
         return method.contrast(Estimate(a[label, metric].values), Estimate(b[label, metric].values))
     return method.contrast(a[label, metric], b[label, metric])
 
-# %% ../../nbs/metrics/analysis.ipynb #61cd6b18
-def _each_condition(bootstrap: Bootstrap, tables: list[pd.DataFrame], only: Collection[str] | None) -> list[Replicates]:
-    measure = partial(metric_replicates, bootstrap, only=only)
-    if len(tables[0]) < 5000 or bootstrap.method.plain:
-        return list(map(measure, tables))
-    with ThreadPoolExecutor(min(cpu_count(), 8)) as pool:
-        return list(pool.map(measure, tables))
-
-# %% ../../nbs/metrics/analysis.ipynb #ab99db9d
+# %% ../../nbs/metrics/analysis.ipynb #31840c5d
 class Analysis:
     """The replicates of every condition on the test rows of one endpoint, for all metrics or `only` some."""
 
@@ -46,8 +35,9 @@ class Analysis:
         self.rows = rows if (tested := rows["split"] == "test").all() else rows[tested]
         self.method, self.endpoint, self.bootstrap = method, rows["endpoint"].iloc[0], Bootstrap(self.rows, method)
         self.by_condition = dict(iter(self.rows.groupby("condition", sort=False)))
-        found = _each_condition(self.bootstrap, list(self.by_condition.values()), only)
-        self.replicates = dict(zip(self.by_condition, found, strict=True))
+        self.replicates = {
+            name: metric_replicates(self.bootstrap, own, only) for name, own in self.by_condition.items()
+        }
 
     def lack(self, label: str) -> str:
         """Why a label has no value for some metric."""
@@ -113,14 +103,15 @@ def bootstrap_table(analysis: Analysis, name: str) -> pd.DataFrame:
         rejected_share=bootstrap.rejected / (bootstrap.rejected + accepted),
     )
 
-# %% ../../nbs/metrics/analysis.ipynb #1a7fe97b
+# %% ../../nbs/metrics/analysis.ipynb #7e01d36f
 def seed_ranges(contrasts: pd.DataFrame, seeds: pd.DataFrame, found: list[Analysis]) -> pd.DataFrame:
     """`contrasts` with `seed_min` and `seed_max`, where both conditions have seeds."""
     owners = {(analysis.endpoint, name): analysis for analysis in found for name in analysis.replicates}
     single: dict[tuple[str, str], dict[int, Replicates]] = {}
-    for (endpoint, name, seed), rows in seeds.groupby(["endpoint", "condition", "seed"]) if len(seeds) else ():
-        used = set(contrasts.loc[(contrasts["a"] == name) | (contrasts["b"] == name), "metric"])
-        if used and (endpoint, name) in owners:
+    metrics = contrasts.melt("metric", ["a", "b"]).groupby("value")["metric"].agg(set)
+    columns = list(seeds.filter(["study_id", "label", "y_true", "y_prob", "threshold"]))
+    for (endpoint, name, seed), rows in seeds.groupby(["endpoint", "condition", "seed"])[columns] if len(seeds) else ():
+        if (used := metrics.get(name)) and (endpoint, name) in owners:
             bootstrap = owners[endpoint, name].bootstrap
             single.setdefault((endpoint, name), {})[seed] = metric_replicates(bootstrap, rows, used, replicates=False)
     ranges = []

@@ -6,13 +6,16 @@
 __all__ = ['WIDE', 'MAX_DRAWS', 'Replicates', 'draw_counts', 'Bootstrap', 'resampled', 'base_of', 'estimate_of',
            'unbounded_estimate', 'with_macro', 'scored_rows', 'metric_replicates']
 
-# %% ../../nbs/metrics/bootstrap.ipynb #50cb667b
-from collections.abc import Collection, Iterator
-from functools import cache
+# %% ../../nbs/metrics/bootstrap.ipynb #961e4120
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from ..core.errors import InputError
 from .estimates import FEW, Base, Estimate, Kind, mean_of, proportion
@@ -24,9 +27,10 @@ WIDE = 300_000  # counts at a time
 MAX_DRAWS = 20  # times the number of replicates
 Replicates = dict[tuple[str, str], Estimate]  # by label and metric
 
-# %% ../../nbs/metrics/bootstrap.ipynb #f0ae6d0d
-def _drawn(method: Method, size: int, rng: np.random.Generator) -> NDArray:
-    if (counts := np.asarray(method.draw(size, rng))).shape != (size,) or not counts.min() >= 0:
+# %% ../../nbs/metrics/bootstrap.ipynb #b59f47ab
+def _drawn(method: Method, size: int, times: int, rng: np.random.Generator) -> NDArray:
+    counts = np.array([method.draw(size, rng) for _ in range(times)])
+    if counts.shape != (times, size) or not counts.min() >= 0:
         raise InputError("draw_patients must give one count, of 0 or more, for each patient.")
     return counts.astype(np.uint8) if counts.dtype.kind in "iub" and counts.max() < 256 else counts
 
@@ -34,15 +38,14 @@ def _drawn(method: Method, size: int, rng: np.random.Generator) -> NDArray:
 def draw_counts(classes: NDArray[np.bool_], method: Method) -> tuple[NDArray, int]:
     """Clusters by accepted replicates, and how many were rejected. `classes` says who is in which class."""
     rng, size, wanted = np.random.default_rng(method.settings.seed), len(classes), method.settings.replicates
-    accepted, rejected, members = list[NDArray](), 0, [np.flatnonzero(own) for own in classes.T]
-    few = np.array([np.resize(own, 32) for own in members], int).reshape(-1, 32)
-    while len(accepted) < wanted and len(accepted) + rejected < MAX_DRAWS * wanted:
-        counts = _drawn(method, size, rng)
-        if counts[few].any(axis=1).all() or all(counts[own].any() for own in members):
-            accepted.append(counts)
-        else:
-            rejected += 1
-    return np.ascontiguousarray(np.array(accepted).reshape(-1, size).T), rejected
+    accepted, members, tried, kept = list[NDArray](), [np.flatnonzero(own) for own in classes.T], 0, 0
+    while times := min(wanted - kept, MAX_DRAWS * wanted - tried, WIDE // size + 1):
+        counts, usable = _drawn(method, size, times, rng), np.ones(times, bool)
+        for own in members:
+            usable &= counts[:, own[:32]].any(axis=1).all() or counts[:, own].any(axis=1)
+        accepted.append(counts[usable])
+        tried, kept = tried + times, kept + len(accepted[-1])
+    return np.ascontiguousarray(np.concatenate(accepted).T), tried - kept
 
 # %% ../../nbs/metrics/bootstrap.ipynb #31b5a07a
 def _draw_for_most_labels(classes: NDArray[np.bool_], method: Method) -> tuple[NDArray, int, NDArray[np.bool_]]:
@@ -54,12 +57,12 @@ def _draw_for_most_labels(classes: NDArray[np.bool_], method: Method) -> tuple[N
             return counts, rejected, rarity > 0
         rarity[np.where(rarity > 0, rarity, np.inf).argmin()] = 0
 
-# %% ../../nbs/metrics/bootstrap.ipynb #a7e3b17b
-def _positions(index: pd.Index, cells: pd.Series) -> NDArray:
-    codes, names = pd.factorize(cells)
-    return index.get_indexer(np.asarray(names)).astype(np.int32)[codes]
+# %% ../../nbs/metrics/bootstrap.ipynb #bcf67d38
+def _positions(places: dict, cells: pd.Series) -> NDArray:
+    codes, names = cells.array.factorize()
+    return np.array([places.get(name, -1) for name in np.asarray(names).tolist()], np.int32)[codes]
 
-# %% ../../nbs/metrics/bootstrap.ipynb #c0cb9cb8
+# %% ../../nbs/metrics/bootstrap.ipynb #7466716d
 class Bootstrap:
     """The replicates of one test set. `weight`, if the rows have it, is each study's sampling weight."""
 
@@ -67,6 +70,7 @@ class Bootstrap:
         studies = rows.drop_duplicates("study_id").sort_values("study_id")
         self.method, self.corrected = method, method.settings.intervals != "percentile"
         self.studies, self.all_labels = pd.Index(studies["study_id"].tolist()), pd.Index(list(rows["label"].unique()))
+        self._places = {study: at for at, study in enumerate(self.studies.tolist())}
         self.clusters = pd.factorize(studies["cluster_id" if "cluster_id" in rows else "patient_id"], sort=True)[0]
         self.weights = studies["weight"].to_numpy(float) if "weight" in rows else None
         self.units = self.clusters if self.weights is None else np.arange(len(studies))
@@ -80,7 +84,8 @@ class Bootstrap:
     def wide(self, rows: pd.DataFrame, *columns: str, labels: pd.Index | None = None) -> list[Floats]:
         """Each of one condition's `columns` as studies by labels."""
         labels, found = self.labels if labels is None else labels, []
-        row, place = _positions(self.studies, rows["study_id"]), _positions(labels, rows["label"])
+        row = _positions(self._places, rows["study_id"])
+        place = _positions({label: at for at, label in enumerate(labels.tolist())}, rows["label"])
         for column in columns:
             found.append(values := np.full((len(self.studies), len(labels) + 1), np.nan, order="F"))
             if column in rows:
@@ -96,21 +101,34 @@ class Bootstrap:
         rare = self.patients.loc[label].min() < FEW and not self.corrected
         return "too rare for a reliable interval" if rare else ""
 
-# %% ../../nbs/metrics/bootstrap.ipynb #f06a9c36
-def _chunks(bootstrap: Bootstrap, replicates: bool, dtype: type) -> Iterator[Floats]:
-    size, drawn = len(bootstrap.counts), bootstrap.counts if replicates else bootstrap.counts[:, :0]
-    width, dtype = int(np.clip(WIDE // size // 16, 4, 31)) * 16 + 8, dtype if drawn.dtype == np.uint8 else float
-    space: NDArray = np.empty(size * min(width, drawn.shape[1] + 1), dtype)  # one chunk after the other
-    for at in range(-1, drawn.shape[1], width):
-        own = drawn[:, max(at, 0) : at + width]
+# %% ../../nbs/metrics/bootstrap.ipynb #604528aa
+def _chunk_by_chunk(bootstrap: Bootstrap, compute: Kernel, dtype: type, width: int, starts: range) -> list[dict]:
+    """`compute` on `width` replicates from each start. The test set itself is replicate -1."""
+    size, found = len(bootstrap.counts), []
+    space: NDArray = np.empty(size * width, dtype if bootstrap.counts.dtype == np.uint8 else float)
+    for at in starts:
+        own = bootstrap.counts[:, max(at, 0) : at + width]
         chunk = space[: own.size + size * (at < 0)].reshape(size, -1)
         chunk[:, :1], chunk[:, int(at < 0) :] = 1, own
-        yield chunk if bootstrap.weights is None else chunk[bootstrap.clusters] * bootstrap.weights[:, None]
+        weights = bootstrap.weights
+        found.append(compute(chunk if weights is None else chunk[bootstrap.clusters] * weights[:, None]))
+    return found
 
-
+# %% ../../nbs/metrics/bootstrap.ipynb #28e18dff
 def resampled(bootstrap: Bootstrap, compute: Kernel, replicates: bool = True, dtype: type = float) -> dict:
     """Each of `compute`'s results for the test set itself, then for every replicate."""
-    parts = [compute(counts) for counts in _chunks(bootstrap, replicates, dtype)]
+    size, drawn = bootstrap.counts.shape
+    width = (
+        int(np.clip(WIDE // size // 16, 6, 31)) * 16 + 8 if replicates else 1
+    )  # a power of two would collide in the cache
+    starts, some = range(-1, drawn * replicates, width), partial(_chunk_by_chunk, bootstrap, compute, dtype, width)
+    if size < 5000 or not replicates or bootstrap.method.plain:
+        parts = some(starts)
+    else:
+        share = -(-len(starts) // (threads := min(cpu_count(), 8)))
+        with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
+            shares = pool.map(some, [starts[at : at + share] for at in range(0, len(starts), share)])
+            parts = [part for own in shares for part in own]
     return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
 
 # %% ../../nbs/metrics/bootstrap.ipynb #61813dbd
@@ -141,14 +159,14 @@ def unbounded_estimate(bootstrap: Bootstrap, values: Floats, truth: Floats) -> E
     patients = min(base_of(bootstrap, truth == true).patients for true in (0, 1))
     return Estimate(values, unbounded=True, too_few=patients < FEW) if bootstrap.corrected else Estimate(values)
 
-# %% ../../nbs/metrics/bootstrap.ipynb #d0b42410
+# %% ../../nbs/metrics/bootstrap.ipynb #f93100bd
 def _proportions(bootstrap: Bootstrap, scored: Scored, found: dict[tuple[int, str], Floats]) -> dict:
     groups, estimates = members(scored), {}
 
     @cache
     def base(label: int, group: str, anywhere: bool) -> Base:
-        among, known = (groups[name][:, [label] if label >= 0 else slice(None)] for name in (group, "known"))
-        return base_of(bootstrap, among.sum(axis=1) > 0, known.sum(axis=1) > 0 if anywhere else None)
+        among, known = (groups[name][:, label] if label >= 0 else groups[name].any(axis=1) for name in (group, "known"))
+        return base_of(bootstrap, among, known if anywhere else None)
 
     for (label, metric), values in found.items():
         plain = bootstrap.method.plain.get(metric)
@@ -162,8 +180,9 @@ def _proportions(bootstrap: Bootstrap, scored: Scored, found: dict[tuple[int, st
         estimates[label, metric] = proportion(values, smallest, kind, bounds, noise)
     return estimates
 
-# %% ../../nbs/metrics/bootstrap.ipynb #0d744b28
-def with_macro(found: Replicates, labels: pd.Index) -> Replicates:
+# %% ../../nbs/metrics/bootstrap.ipynb #222aa80b
+def with_macro(found: Replicates, index: pd.Index) -> Replicates:
+    labels = index.tolist()
     shared = [name for label, name in found if label == labels[0] and all((other, name) in found for other in labels)]
     return {("macro", name): mean_of([found[label, name] for label in labels]) for name in shared} | found
 

@@ -6,12 +6,13 @@
 __all__ = ['FEW', 'TOO_FEW', 'DOWN', 'UP', 'PROPORTION', 'Kind', 'Base', 'Part', 'reach', 'Estimate', 'mean_of', 'proportion',
            'obstacle', 'corrected_limits', 'corrected_p']
 
-# %% ../../nbs/metrics/estimates.ipynb #4969da2e
+# %% ../../nbs/metrics/estimates.ipynb #4602df00
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from math import sqrt
 from operator import or_
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -48,9 +49,8 @@ class Base(NamedTuple):
 
 PROPORTION = Kind(1, False, 1.4, fewest=1)
 
-# %% ../../nbs/metrics/estimates.ipynb #c87fa780
-@dataclass(frozen=True)
-class Part:
+# %% ../../nbs/metrics/estimates.ipynb #cec3000e
+class Part(NamedTuple):
     """A proportion, and its weight in a mean or a difference."""
 
     value: float
@@ -61,7 +61,7 @@ class Part:
     noise: float = 0  # how much of the value may be nothing but noise
     weight: float = 1
 
-    @cached_property
+    @property
     def phi(self) -> float:
         added = self.base.grain / 4
         return (self.variance + added * self.kind.dispersion * self.base.step) / (self.value * (1 - self.value) + added)
@@ -82,7 +82,7 @@ def reach(room: float, phi: float, z: float) -> float:
     wilson = (pull * (room - 0.5) + sqrt(spread**2 + pull**2 / 4)) / (1 + pull)
     return max(wilson, room - room * max(0, 1 - spread / (3 * room)) ** 3) if room else 0
 
-# %% ../../nbs/metrics/estimates.ipynb #134a7079
+# %% ../../nbs/metrics/estimates.ipynb #89eb6841
 @dataclass(frozen=True)
 class Estimate:
     """`values` is the estimate and then a value per replicate."""
@@ -97,12 +97,17 @@ class Estimate:
         """Whether it was made ready for the corrected interval, as it is unless the settings ask for percentiles."""
         return bool(self.parts) or self.unbounded
 
+    @cached_property
+    def variance(self) -> float:
+        """That of the replicates, without what rounding error adds."""
+        return float(np.round(self.values[1:], 12).var())
+
     def settled(self) -> "Estimate":
         """A difference without its rounding error, which could make equal models differ."""
         return replace(self, values=np.round(self.values, 12), unbounded=False)
 
     def __mul__(self, factor: float) -> "Estimate":
-        parts = tuple(Part(p.value, p.variance, p.base, p.kind, p.bias, p.noise, p.weight * factor) for p in self.parts)
+        parts = tuple(Part(*part[:-1], part.weight * factor) for part in self.parts)
         return Estimate(self.values * factor, parts, self.unbounded, self.too_few)
 
     def __add__(self, other: "Estimate") -> "Estimate":
@@ -146,7 +151,7 @@ def _freedom(parts: Sequence[Part]) -> float:
     doubt = sum(share**2 * part.doubt for share, part in zip(own, parts, strict=True))
     return sum(own) ** 2 / doubt if doubt else 1e9
 
-# %% ../../nbs/metrics/estimates.ipynb #4c8a12e2
+# %% ../../nbs/metrics/estimates.ipynb #2dafb76d
 def _joint_reach(parts: Sequence[Part], side: int, z: float) -> float:
     """The distance to the limit of a weighted sum of independent parts."""
     total, square = sum(part.weight**2 * part.phi for part in parts), 0.0
@@ -159,7 +164,7 @@ def _joint_reach(parts: Sequence[Part], side: int, z: float) -> float:
 def _dependence(estimate: Estimate) -> float:
     """The variance of the replicates, over what independent parts would give."""
     apart = sum(part.weight**2 * part.variance for part in estimate.parts)
-    return float(np.round(estimate.values[1:], 12).var()) / apart if apart > 1e-20 else 1.0
+    return estimate.variance / apart if apart > 1e-20 else 1.0
 
 # %% ../../nbs/metrics/estimates.ipynb #da4dc9ea
 def _paired_error(difference: Estimate, side: int, dependence: float) -> float:
@@ -185,18 +190,18 @@ def _skew(difference: Estimate) -> float:
     skewness = np.sign(value) * float((moved * moved) @ moved) / len(moved) / variance**1.5
     return 0.3 * min(0.6, max(0, skewness - 0.15)) * min(1, value**2 / (4 * variance))
 
-# %% ../../nbs/metrics/estimates.ipynb #a7720708
+# %% ../../nbs/metrics/estimates.ipynb #261bb210
 def _step(parts: Sequence[Part]) -> float:
     """How far a typical patient moves the whole."""
-    steps = np.array([abs(part.weight) * part.base.step for part in parts])
-    return float(np.average(steps, weights=steps**2 + [part.weight**2 * part.variance for part in parts]))
+    steps = [abs(part.weight) * part.base.step for part in parts]
+    return fmean(steps, [step**2 + part.weight**2 * part.variance for step, part in zip(steps, parts, strict=True)])
 
 
 def _exact_p(difference: Estimate) -> float:
     size, parts = abs(difference.values[0]), difference.parts
     pairs = zip(parts, parts[len(parts) // 2 :], strict=False)
     squares = sum((a.weight * (a.value - b.value)) ** 2 * min(a.base.step, b.base.step) for a, b in pairs)
-    squares += difference.values[1:].var()
+    squares += difference.variance
     step = min(_step(parts), squares / size)
     ahead, behind = ((squares / step**2 + sign * size / step) / 2 for sign in (1, -1))
     return min(1, 2 * float(betainc(ahead, behind + 1, 0.5)))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MODEL', 'prediction_rows', 'one_label', 'best_f1_threshold', 'with_thresholds']
 
-# %% ../../nbs/metrics/predictions.ipynb #a4799e07
+# %% ../../nbs/metrics/predictions.ipynb #50d9c941
 from collections.abc import Callable
 
 import numpy as np
@@ -19,8 +19,8 @@ def prediction_rows(studies: pd.DataFrame, labels: pd.DataFrame, scores: NDArray
     """Long rows from studies-by-labels truth and scores."""
     truth = labels.to_numpy(float)
     column, row = np.nonzero(~np.isnan(truth.T))
-    rows = studies.iloc[row].reset_index(drop=True).assign(**constants, label=labels.columns[column])
-    return rows.assign(y_true=truth[row, column].astype(np.int8), y_prob=scores[row, column])
+    values = {"y_true": truth[row, column].astype(np.int8), "y_prob": scores[row, column]}
+    return studies.iloc[row].reset_index(drop=True).assign(**constants, label=labels.columns[column], **values)
 
 
 def one_label(patients: ArrayLike, truth: ArrayLike, **scores: ArrayLike) -> pd.DataFrame:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Floats', 'Kernel', 'BLOCK', 'RUN', 'adder', 'tally', 'ranking_kernel', 'ranking_metrics', 'macro_auroc']
 
-# %% ../../nbs/metrics/ranking.ipynb #3c526015
+# %% ../../nbs/metrics/ranking.ipynb #5b934ddc
 from collections.abc import Callable
 
 import numpy as np
@@ -16,20 +16,20 @@ Floats = NDArray[np.float64]
 Kernel = Callable[[Floats], dict]  # from counts, clusters by replicates, to some values for each replicate
 
 
-def adder(
-    bins: NDArray, clusters: NDArray, shape: tuple[int, int], values: NDArray | None = None, dtype: type = float
-) -> csr_array:
+def adder(bins: NDArray, clusters: NDArray, shape: tuple[int, int], values: NDArray) -> csr_array:
     """Bins by clusters: what each cluster adds to each bin."""
-    values = np.ones(len(bins), dtype) if values is None else values.astype(dtype)
-    return csr_array((values, (bins.astype(np.int32), clusters.astype(np.int32))), shape=shape)
+    order = np.sort(bins.astype(np.int64) << 32 | np.arange(len(bins))).astype(np.int32)  # stable, and quick
+    ends = np.bincount(bins + 1, minlength=shape[0] + 1).cumsum(dtype=np.int32)
+    return csr_array((values[order], clusters[order].astype(np.int32), ends), shape=shape)
 
 
 def tally(bins: NDArray, clusters: NDArray, size: int, counts: Floats, values: NDArray | None = None) -> Floats:
     """Bins by replicates: the sum of `values` in each bin, each study counted as often as its cluster was drawn."""
+    values = np.ones(len(bins)) if values is None else values.astype(float)
     return adder(bins, clusters, (size, len(counts)), values) @ counts
 
-# %% ../../nbs/metrics/ranking.ipynb #a47f4405
-BLOCK, RUN = 256, 8  # thresholds at a time, and in one run of the first sweep
+# %% ../../nbs/metrics/ranking.ipynb #71f7bc43
+BLOCK, RUN = 1024, 8  # thresholds at a time, and in one run of the first sweep
 
 
 def _running(rows: Floats, before: Floats) -> Floats:
@@ -65,9 +65,11 @@ def _ranked(blocks: list[csr_array], kinds: int, negatives: Floats, counts: NDAr
         "negatives": negatives,
     }
 
-# %% ../../nbs/metrics/ranking.ipynb #77dc49b6
+# %% ../../nbs/metrics/ranking.ipynb #738cb269
 def ranking_kernel(truth: NDArray[np.bool_], scores: NDArray, clusters: NDArray, size: int) -> Kernel:
     """The three metrics, and the weights of the `positives` and the `negatives`, for counts of `size` clusters."""
+    order = np.argsort(-scores)
+    truth, scores, clusters = truth[order], scores[order], clusters[order]
     thresholds = np.unique(-scores[truth])
     place, negatives = np.searchsorted(thresholds, -scores), np.bincount(clusters[~truth], minlength=size)
     tied = ~truth & (np.append(thresholds, np.nan)[place] == -scores)
@@ -75,7 +77,8 @@ def ranking_kernel(truth: NDArray[np.bool_], scores: NDArray, clusters: NDArray,
     reached = place < len(thresholds)
     kind, place = np.append(~truth[reached], np.full(tied.sum(), 2)), np.append(place[reached], place[tied])
     rows, count = (place // height * kinds + kind) * height + place % height, -(-len(thresholds) // height)
-    whole = adder(rows, np.append(clusters[reached], clusters[tied]), (count * kinds * height, size), dtype=np.float32)
+    columns = np.append(clusters[reached], clusters[tied])
+    whole = adder(rows, columns, (count * kinds * height, size), np.ones(len(rows), np.float32))
     blocks = [whole] if count == 1 else [whole[at * kinds * height : (at + 1) * kinds * height] for at in range(count)]
     negatives = negatives.astype(np.float32)
     return lambda counts: _ranked(blocks, kinds, (negatives @ counts).astype(float), counts)

@@ -55,9 +55,9 @@ def _agreement_rows(bootstrap: Bootstrap, reviewed: pd.DataFrame, automatic: pd.
             estimate = estimate_of(bootstrap, found[metric], *own)
             yield key | bootstrap.method.interval(estimate) | {"fewest": cells.min()}
 
-# %% ../../nbs/metrics/review.ipynb #7795da62
+# %% ../../nbs/metrics/review.ipynb #5904330c
 def _relabelled(estimate: Estimate) -> Estimate:
-    parts = (replace(part, kind=part.kind._replace(graded=False, unseen=0.5)) for part in estimate.parts)
+    parts = (part._replace(kind=part.kind._replace(graded=False, unseen=0.5)) for part in estimate.parts)
     return replace(estimate, parts=tuple(parts))
 
 # %% ../../nbs/metrics/review.ipynb #902a8574

@@ -6,17 +6,17 @@
 __all__ = ['BINS', 'RANKING', 'THRESHOLD_FREE', 'POOLED', 'KINDS', 'BUILT_IN', 'OWN_KIND', 'Scored', 'members',
            'condition_kernel', 'calibration_noise']
 
-# %% ../../nbs/metrics/scores.ipynb #c5c518b4
+# %% ../../nbs/metrics/scores.ipynb #f8e0d5b2
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import vstack
+from scipy.sparse import csc_array
 from scipy.special import ndtr
 
 from .estimates import FEW, PROPORTION, Kind
-from .ranking import Floats, Kernel, adder, ranking_kernel
+from .ranking import Floats, Kernel, ranking_kernel
 
 BINS = 10
 RANKING = ("auroc", "auprc")
@@ -62,25 +62,25 @@ def members(scored: Scored) -> dict[str, NDArray[np.bool_]]:
     groups = {"known": known, "positive": positive, "negative": known & ~positive}
     return groups | {"called": called, "cleared": known & ~called, "either": called | positive}
 
-# %% ../../nbs/metrics/scores.ipynb #1cadbffa
+# %% ../../nbs/metrics/scores.ipynb #4bee6568
 def _bins(scores: Floats) -> NDArray:
     return np.searchsorted(np.linspace(0, 1, BINS + 1)[1:-1], scores)
 
 
-def _sums(scored: Scored, size: int) -> Callable[[NDArray], Floats]:
+def _sums(scored: Scored, size: int) -> Callable:
     """Per label a row for each bin's gap, the squared error, false alarms and hits. Then two for exact match."""
-    known, called, height = ~np.isnan(scored.truth), scored.scores >= scored.thresholds, BINS + 3
-    rows, right = known.any(axis=1), ((called == scored.truth) | ~known).all(axis=1)
-    blocks = []
-    for label, own in enumerate(known.T):
-        truth, scores, clusters = scored.truth[own, label], scored.scores[own, label], scored.clusters[own]
-        error, yes = scores - truth, called[own, label]
-        bins = np.concatenate([_bins(scores), np.full(len(truth), BINS), BINS + 1 + truth[yes]])
-        values = np.concatenate([error, error**2, np.ones(yes.sum())])
-        blocks.append(adder(bins, np.concatenate([clusters, clusters, clusters[yes]]), (height, size), values))
-    whole = vstack([*blocks, adder(right[rows], scored.clusters[rows], (2, size))], format="csr").tocsc()
+    order, first = np.argsort(scored.clusters, kind="stable"), np.arange(scored.truth.shape[1] + 1) * (BINS + 3)
+    truth, scores = scored.truth[order], scored.scores[order]
+    known, called = ~np.isnan(truth), scores >= scored.thresholds[order]
+    error, right = np.where(known, scores - truth, 0), ((called == truth) | ~known).all(axis=1, keepdims=True)
+    rows = [_bins(scores), np.full(truth.shape, BINS), BINS + 1 + (truth == 1)]
+    places = np.hstack([*(first[:-1] + own for own in rows), first[-1] + right], dtype=np.int32)
+    values = np.hstack([error, error**2, called & known, known.any(axis=1, keepdims=True)])
+    ends = np.bincount(scored.clusters + 1, minlength=size + 1).cumsum(dtype=np.int32) * values.shape[1]
+    whole = csc_array((values.ravel(), places.ravel(), ends), shape=(first[-1] + 2, size))
+    whole.eliminate_zeros()
     parts = {at: whole[:, at : at + 2000] if size > 2000 else whole for at in range(0, size, 2000)}
-    return lambda counts: np.sum([part @ counts[at : at + 2000].astype(float) for at, part in parts.items()], axis=0)
+    return lambda counts: sum(part @ counts[at : at + 2000].astype(float) for at, part in parts.items())
 
 # %% ../../nbs/metrics/scores.ipynb #45d17ce5
 def _at_threshold(hits: Floats, alarms: Floats, positives: Floats, negatives: Floats) -> dict[str, Floats]:

@@ -9,8 +9,6 @@ from scipy.special import expit, logit
 from scipy.stats import norm
 from sklearn import metrics
 
-from cxr_nb.metrics.predictions import prediction_rows
-
 PREVALENCES = {
     "paper": (0.107, 0.099, 0.033, 0.049, 0.027),
     "fourteen": (0.35, 0.2, 0.15, 0.1, 0.1, 0.07, 0.05, 0.04, 0.03, 0.03, 0.02, 0.02, 0.01, 0.01),
@@ -70,12 +68,12 @@ def draw(design, rng, models, size=None):
 def predictions(design, rng, models=("a",)):
     """One test set as a predictions table. The labels are named by their position."""
     patients, truth, scores, thresholds = draw(design, rng, models)
-    studies = pd.DataFrame({"study_id": range(design.studies), "patient_id": patients})
-    tables = []
-    for model in models:
-        rows = prediction_rows(studies, pd.DataFrame(truth), scores[model], condition=model)
-        tables.append(rows.assign(threshold=thresholds[model][rows["label"]]))
-    return pd.concat(tables).astype({"label": str}).assign(endpoint="", timing="", split="test")
+    model, label, study = np.indices((len(models), *truth.T.shape)).reshape(3, -1)
+    rows = {"study_id": study, "patient_id": patients[study], "condition": np.array(list(models))[model]}
+    rows |= {"label": label.astype(str), "y_true": truth[study, label].astype(np.int8)}
+    rows["y_prob"] = np.array(list(scores.values()))[model, study, label]
+    rows["threshold"] = np.array(list(thresholds.values()))[model, label]
+    return pd.DataFrame(rows | {"endpoint": "", "timing": "", "split": "test"})
 
 
 @cache
