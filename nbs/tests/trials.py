@@ -36,7 +36,7 @@ def _truths(design, analysis):
     return {model: true_metrics(design, model, tuple(analysis.bootstrap.labels)) for model in MODELS}
 
 
-def metrics_trial(design, rng):
+def metrics_trial(design, rng, contrasted=METHODS):
     """Every metric of class-weighted scores and of true risks, and contrasts with an equal and a weaker model."""
     analysis = Analysis(predictions(design, rng, MODELS), BOTH["corrected"])
     if analysis.bootstrap.labels.empty:
@@ -52,18 +52,18 @@ def metrics_trial(design, rng):
             }
             for name in ("a", "risk") if scored else ("a",):
                 yield _row(method, "metric", name, cell | interval(own[name]), truth[name][key])
-            for name in ("twin", "weaker"):
+            for name in ("twin", "weaker") if method in contrasted else ():
                 gap = truth["a"][key] - truth[name][key]
                 yield _row(method, "paired", name, cell | contrast(own["a"], own[name]), gap)
 
 
-def subgroups_trial(design, rng):
+def subgroups_trial(design, rng, kinds=METHODS):
     """Sex, age and site that have nothing to do with the model."""
     rows, shares = predictions(design, rng), {"sex": [0.5] * 2, "age": [0.1, 0.25, 0.35, 0.3], "site": [0.7, 0.2, 0.1]}
     patients = rows.drop_duplicates("study_id").set_index("study_id")["patient_id"]
     groups = {name: rng.choice(len(own), design.studies, p=own)[patients] for name, own in shares.items()}
-    for kind, method in BOTH.items():
-        analysis = Analysis(rows, method, RANKING)
+    for kind in kinds:
+        analysis = Analysis(rows, BOTH[kind], RANKING)
         truth = true_metrics(design, "a", tuple(analysis.bootstrap.labels)) if len(analysis.bootstrap.labels) else {}
         table, contrasts = subgroups(analysis, ["a"], pd.DataFrame(groups, patients.index).astype(str), least=11)
         for found in table.dropna(subset="estimate").to_dict("records"):
