@@ -32,7 +32,7 @@ def _without_formatting(text: str) -> str:
         text = re.sub(r"\W", "", text)
     return minus + re.sub(r"(?:[^\w.]|_)+", "-", text)
 
-# %% ../../nbs/data/ids.ipynb #cdd84b18
+# %% ../../nbs/data/ids.ipynb #f03f66d3
 _ZEROS = re.compile(r"^0+(?=\w)|^(\D+)0+(?=\d+$)")
 _CAPTIONS = "mrn|pid|id|uhid|urn|nhs"
 _CAPTION = re.compile(rf"^(?:{_CAPTIONS})(?=\d)")
@@ -47,11 +47,12 @@ def id_key(text: str) -> str:
 
 def id_keys(ids: pd.Series) -> pd.Series:
     """`id_key` of each id. Digits after letters, as most are, need no Python."""
-    keys = ids.astype(str).str.lower().str.replace(rf"^(?:{_CAPTIONS})([0-9])", r"\1", regex=True)
+    codes, distinct = ids.factorize(use_na_sentinel=False)
+    spelt = pd.Series(distinct, dtype=str)
+    keys = spelt.str.lower().str.replace(rf"^(?:{_CAPTIONS})([0-9])", r"\1", regex=True)
     keys = keys.str.replace(r"^([a-z]*)0+([0-9])", r"\1\2", regex=True)
-    others = ids[~(plain := ids.astype(str).str.fullmatch("[A-Za-z]*[0-9]+"))]
-    keys[~plain] = others.map({text: id_key(text) for text in others.unique()}).to_numpy()
-    return keys
+    odd = ~spelt.str.fullmatch("[A-Za-z]*[0-9]+")
+    return pd.Series(keys.mask(odd, spelt[odd].map(id_key)).array.take(codes), ids.index, str, ids.name)
 
 # %% ../../nbs/data/ids.ipynb #ed4b4b0d
 _PLACEHOLDER = re.compile(
