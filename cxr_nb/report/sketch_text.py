@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['REPORT', 'CODES', 'MASKS', 'COLUMNS', 'draw_labels', 'draw_masks']
 
-# %% ../../nbs/report/sketch_text.ipynb #69b46fa1
+# %% ../../nbs/report/sketch_text.ipynb #3029f53b
 import re
 from collections.abc import Callable
 from difflib import SequenceMatcher
@@ -27,13 +27,13 @@ IMPRESSION: Cardiomegaly with pleural fluid on the left.
 Electronically signed."""
 CODES = {1: "#f4a582", -1: "#fbe38e", 0: "#a9dbb8"}
 MASKS = {"exact": "#c9a7e0", "expanded": "#8fd3e0"}
-COLUMNS = 104  # characters across the picture
+COLUMNS = 107.5  # characters across the picture
 
-# %% ../../nbs/report/sketch_text.ipynb #968607c4
-def _write(axis: Axes, column: float, row: float, text: str, colour: str | None = None, **style: object) -> None:
+# %% ../../nbs/report/sketch_text.ipynb #9ab8f024
+def _write(axis: Axes, column: float, row: float, text: str, colour: str | None = None, ink: str = "black") -> None:
     if colour:
         axis.barh(row, len(text) + 0.6, 0.8, column - 0.3, color=colour, linewidth=0)
-    axis.text(column, row, text, va="center", family="DejaVu Sans Mono", fontsize=10.8, **style)  # type: ignore[arg-type]
+    axis.text(column, row, text, va="center", family="DejaVu Sans Mono", fontsize=10.5, color=ink)
 
 
 def _page(sections: dict[str, str], key: dict[str, str]) -> tuple[Figure, Axes, list[tuple[int, str, str]]]:
@@ -52,7 +52,7 @@ def _page(sections: dict[str, str], key: dict[str, str]) -> tuple[Figure, Axes, 
         column += len(text) + 2
     return figure, axis, [(row, *part) for row, part in enumerate(parts)]
 
-# %% ../../nbs/report/sketch_text.ipynb #6edfe591
+# %% ../../nbs/report/sketch_text.ipynb #b9c28b35
 def draw_labels(sections: dict[str, str], labels: pd.Series) -> Figure:
     """Each sentence of a report, beside the `labels` for which it is the evidence."""
     figure, axis, rows = _page(sections, {"1 affirmed": CODES[1], "-1 uncertain": CODES[-1], "0 denied": CODES[0]})
@@ -61,10 +61,10 @@ def draw_labels(sections: dict[str, str], labels: pd.Series) -> Figure:
         decided = labels[(evidence == sentence) & (name != "indication")]
         _write(axis, 13, row, sentence, CODES[decided.iloc[0]] if len(decided) else None)
         named = ", ".join(f"{label} = {code:.0f}" for label, code in decided.items())
-        _write(axis, 66, row, "not shown to the labeler" if name == "indication" else named, color=LINE)
+        _write(axis, 66, row, "not shown to the labeler" if name == "indication" else named, ink=LINE)
     return figure
 
-# %% ../../nbs/report/sketch_text.ipynb #e12edefc
+# %% ../../nbs/report/sketch_text.ipynb #f678c5ff
 def _deleted(words: list[str], masked: str) -> set[int]:
     blocks = SequenceMatcher(None, words, re.findall(r"\w+", masked), autojunk=False).get_matching_blocks()
     return set(range(len(words))) - {start + step for start, _, size in blocks for step in range(size)}
@@ -80,5 +80,5 @@ def draw_masks(sections: dict[str, str], mask_text: Callable[[str, str], str]) -
             for number in _deleted([word[0] for word in words], mask_text(sentence, level)):
                 _write(axis, 13 + words[number].start(), row, " " * len(words[number][0]), MASKS[level])
         _write(axis, 13, row, sentence)
-        _write(axis, 65, row, mask_text(sentence, "expanded"), color=LINE)
+        _write(axis, 65, row, mask_text(sentence, "expanded"), ink=LINE)
     return figure

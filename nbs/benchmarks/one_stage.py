@@ -28,8 +28,8 @@ if stage in ("embeddings", "ipcrr"):
 
     rng, real = np.random.default_rng(0), texts.encode_texts
     images.encode_images = lambda _, files, **__: rng.standard_normal((len(files), 1024), np.float32)
-    texts.encode_texts = lambda role, *given, **options: (
-        real(role, *given, **options) if role == "fact_encoder" else rng.standard_normal((len(given[2]), 768), np.float32)
+    texts.encode_texts = lambda role, *given, **more: (
+        real(role, *given, **more) if role == "fact_encoder" else rng.standard_normal((len(given[2]), 768), np.float32)
     )
 
 started = []
