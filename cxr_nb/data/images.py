@@ -5,14 +5,11 @@
 # %% auto #0
 __all__ = ['MAX_PIXELS', 'decode_image', 'read_image', 'published_crop']
 
-# %% ../../nbs/data/images.ipynb #61364385
+# %% ../../nbs/data/images.ipynb #762dc8d7
 import io
-import re
 import warnings
-from contextlib import suppress
 from pathlib import Path
 
-import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
@@ -28,6 +25,7 @@ from cxr_nb.data.dicom import (
     starts_like_dicom,
     stretch,
 )
+from .png import grey_values
 
 MAX_PIXELS = 80_000_000  # a 43 cm detector with 100 µm pixels has 18 million
 
@@ -36,24 +34,17 @@ def _check_size(pixels: int) -> None:
     if pixels > MAX_PIXELS:
         raise ValueError(f"it has more than {MAX_PIXELS:,} pixels")
 
-# %% ../../nbs/data/images.ipynb #e8ba6d8a
-def _deep_png(image: Image.Image, raw: bytes) -> NDArray | None:
-    """The values of a 16-bit PNG that says nothing of orientation, through libpng, which is quicker than Pillow."""
-    plain = not any(re.search("exif|xmp|transparency", str(key), re.I) for key in image.info)
-    if (image.format, image.mode) == ("PNG", "I;16") and plain and b"eXIf" not in raw[-70_000:]:
-        with suppress(imagecodecs.PngError):  # Pillow is more forgiving
-            return imagecodecs.png_decode(raw)
-    return None
-
-
+# %% ../../nbs/data/images.ipynb #ed5d7d74
 def _picture(raw: bytes) -> Image.Image:
     image: Image.Image = Image.open(io.BytesIO(raw), formats=["PNG", "JPEG", "JPEG2000", "TIFF", "BMP"])
     _check_size(image.width * image.height)
-    values = _deep_png(image, raw)
-    if values is None:
+    if image.format == "PNG" and (grey := grey_values(raw)) is not None:
+        image = Image.fromarray(grey)
+    else:
         ImageOps.exif_transpose(image, in_place=True)
-        values = np.asarray(image) if image.mode.startswith(("I", "F")) else None
-    if values is not None:
+        grey = None
+    if image.mode.startswith(("I", "F")):
+        values = np.asarray(image) if grey is None else grey
         low, high = own_range(values)
         if values.dtype.kind == "u":  # looking the levels up is quicker
             return Image.fromarray(looked_up(eight_bit(stretch(np.arange(high + 1), low, high)), values, "clip"))
