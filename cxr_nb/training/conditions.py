@@ -92,9 +92,3 @@ def name_of(definition: Any) -> str:
 def word_for(definition: Any) -> str:
     of_the_stage = getattr(definition, "__module__", "") in ("__main__", "cxr_nb.fusion")
     return _WORDS.get(name := name_of(definition), name) if of_the_stage else name_of(definition)
-
-# %% ../../nbs/training/conditions.ipynb #59848f25
-def __getattr__(name: str) -> Any:
-    if name != "LEARNED":
-        raise AttributeError(name)
-    return __import__("cxr_nb.fusion").fusion.learned_conditions()

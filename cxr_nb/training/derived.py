@@ -5,23 +5,23 @@
 # %% auto #0
 __all__ = ['Layers', 'Recipe', 'with_rescaling', 'Derived', 'recipe_for']
 
-# %% ../../nbs/training/derived.ipynb #ac391f5b
+# %% ../../nbs/training/derived.ipynb #67051835
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..core.code import code_key
 from ..core.hardware import current_device, using
 from ..encoders.products import quicken
 from ..encoders.runtime import cores, device
 from .data import Examples
 from .layers import First, Remembered, dropout
-from .networks import Batch, all_seeded, batch_of, new_network
+from .networks import Batch, all_seeded, new_network
 from .rescaling import LEAST_KEPT, Rescale, fold
 
 Layers = tuple[str | None, str]  # the names of a LayerNorm, if there is one, and of the Linear after it
@@ -156,15 +156,24 @@ def _folds(build: Callable, studies: Examples, recipe: Recipe) -> bool:
             found.append([network.eval()([own.clone() for own in batch.features], batch.available).nan_to_num()])
     return _close(*found)
 
-# %% ../../nbs/training/derived.ipynb #38d0c846
-def recipe_for(build: Callable, loss: Callable, studies: Examples, rescaling: bool) -> Recipe:
-    """The quickest recipe that agrees with the plain network under `loss`."""
+# %% ../../nbs/training/derived.ipynb #6b217d33
+def _search(build: Callable, loss: Callable, studies: Examples, rescaling: bool) -> Recipe:
     with using(replace(current_device(), precision="float32"), cores()), all_seeded(0), suppress(Exception):
-        sample = studies.rows(np.arange(min(len(studies.labels), 16)))
-        calls = _first_layers(new_network(build, studies, seed=0), batch_of(sample))
+        calls = _first_layers(new_network(build, studies, seed=0), _random_batch(studies, torch.Generator(device())))
         plain = _outcome(build, loss, studies, Recipe())
         for recipe in (Recipe(calls, remember=True), Recipe(calls)):
             with suppress(Exception):  # whatever the network does not bear is a disagreement
                 if _close(_outcome(build, loss, studies, recipe), plain):
                     return recipe if not rescaling or _folds(build, studies, recipe) else Recipe()
     return Recipe()
+
+# %% ../../nbs/training/derived.ipynb #b81c7ed9
+_FOUND: dict[str, Recipe] = {}
+
+
+def recipe_for(build: Callable, loss: Callable, studies: Examples, rescaling: bool) -> Recipe:
+    """The quickest recipe that agrees with the plain network under `loss`."""
+    shapes = studies.sizes, studies.tables, studies.labels.shape[1]
+    if (key := code_key(build, loss, shapes, rescaling, current_device().name)) not in _FOUND:
+        _FOUND[key] = _search(build, loss, studies, rescaling)
+    return _FOUND[key]

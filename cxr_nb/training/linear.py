@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['STRENGTHS', 'logistic_scores', 'tfidf_features']
 
-# %% ../../nbs/training/linear.ipynb #985c0210
+# %% ../../nbs/training/linear.ipynb #b834914e
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
 
 STRENGTHS = (0.01, 0.1, 1, 10, 100, 1000)
 
@@ -23,9 +22,10 @@ def logistic_scores(features: Any, labels: NDArray, split: NDArray) -> NDArray[n
     """Probabilities for all rows, from the model with the least validation loss. NaN labels are not used."""
     train, held = (np.flatnonzero((split == name) & ~np.isnan(labels)) for name in ("train", "validation"))
     models = [LogisticRegression(C=c, solver="liblinear", intercept_scaling=10, random_state=0) for c in STRENGTHS]
+    fitted, truth, scored, signs = features[train], labels[train], features[held], 1 - 2 * labels[held]
     for model in models:
-        model.fit(features[train], labels[train])
-    best = min(models, key=lambda model: log_loss(labels[held], model.predict_proba(features[held]), labels=[0, 1]))
+        model.fit(fitted, truth)
+    best = min(models, key=lambda model: np.logaddexp(0, signs * model.decision_function(scored)).sum())
     return best.predict_proba(features)[:, 1]
 
 

@@ -171,7 +171,7 @@ def _alone(training: _Training, seed: int) -> _Training:
             pass
     return training
 
-# %% ../../nbs/training/loop.ipynb #8a26a969
+# %% ../../nbs/training/loop.ipynb #05631ab8
 def _model_of(shared: _Shared, trainings: dict[int, _Training]) -> Arrays:
     network, options = shared.network(0), options_of(shared.job.condition.network, shared.settings)
     model = {f"option {key}": np.array(value) for key, value in options.items()}
@@ -185,6 +185,9 @@ def _model_of(shared: _Shared, trainings: dict[int, _Training]) -> Arrays:
 
 def train_seeds(job: Job) -> Arrays:
     """One shard of the grid: a condition trained with every seed."""
+    np.empty(
+        31 * 2**20, np.uint8
+    )  # once glibc has freed a block this large, it stops returning smaller ones at each step
     with one_core():
         shared, seeds = _Shared(job), job.settings.seeds
         trainings = _side_by_side(lambda seed: _Training(shared, seed), seeds)

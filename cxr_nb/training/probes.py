@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['PENALTIES', 'FOLDS', 'fit_logistic', 'fit_probe', 'probe_probabilities']
 
-# %% ../../nbs/training/probes.ipynb #3a114c05
+# %% ../../nbs/training/probes.ipynb #004d6053
 import numpy as np
 import torch
+from ..encoders.products import linear
 from ..encoders.runtime import device, one_core
 from .data import Examples
 from numpy.typing import NDArray
@@ -47,18 +48,18 @@ def _log_loss(logits: Tensor, labels: Tensor) -> Tensor:
 def _log_odds(labels: Tensor) -> Tensor:
     return (((labels == 1).sum(dim=0) + 0.5) / ((labels == 0).sum(dim=0) + 0.5)).log()
 
-# %% ../../nbs/training/probes.ipynb #7dac2c36
+# %% ../../nbs/training/probes.ipynb #92289bbb
 def fit_logistic(design: Tensor, labels: Tensor, penalty: float, start: Tensor) -> Tensor:
     """Weights as features by columns, found by L-BFGS from `start`. NaN labels are not used."""
-    weights, odds = start.clone(), _log_odds(labels)
+    weights, odds, turned = start.clone(), _log_odds(labels), design.T.contiguous()
     optimiser = torch.optim.LBFGS(
         [weights], max_iter=100, history_size=5, tolerance_change=1e-6, line_search_fn="strong_wolfe"
     )
 
     def loss() -> Tensor:
-        logits, moved = torch.addmm(weights[-1], design, weights[:-1]), weights[-1] - odds
+        logits, moved = linear(design, weights[:-1].T, weights[-1]), weights[-1] - odds
         errors = (logits.sigmoid() - labels).nan_to_num()
-        gradient = torch.vstack([design.T @ errors + penalty * weights[:-1], errors.sum(dim=0) + moved / 100])
+        gradient = torch.vstack([linear(turned, errors.T) + penalty * weights[:-1], errors.sum(dim=0) + moved / 100])
         weights.grad = gradient / labels.numel()
         shrinkage = penalty * weights[:-1].square().sum() + moved.square().sum() / 100
         return (_log_loss(logits, labels).sum() + shrinkage / 2) / labels.numel()
