@@ -24,7 +24,7 @@ def _box(axis: Axes, x: float, y: float, text: str, colour: str, align: str = "c
 def _arrow(axis: Axes, start: tuple[float, float], end: tuple[float, float]) -> None:
     axis.annotate("", end, start, arrowprops={"arrowstyle": "->", "color": LINE, "shrinkA": 0, "shrinkB": 0})
 
-# %% ../../nbs/report/sketch_cohort.ipynb #fe2e392b
+# %% ../../nbs/report/sketch_cohort.ipynb #c4a69d99
 def draw_timeline() -> Figure:
     """One study from its referral to its labels."""
     figure, (axis,) = canvas(1, 2.3)
@@ -41,8 +41,8 @@ def draw_timeline() -> Figure:
     _arrow(axis, (2.42, 1), (2.74, 1))
     axis.plot([1.45, 1.45], [0.3, 1.72], color=LINE, linestyle="--", linewidth=1)
     axis.text(1.45, 1.8, "a model predicts here", ha="center", fontsize=10)
-    for x, name in ((0.4, "prospective"), (2.6, "post-hoc")):
-        axis.text(x, 1.62, name, ha="center", fontsize=12, fontweight="bold")
+    for middle, name in ((0.4, "prospective"), (2.6, "post-hoc")):
+        axis.text(middle, 1.62, name, ha="center", fontsize=12, fontweight="bold")
     axis.set(xlim=(-0.5, 3.5), ylim=(-0.1, 2))
     axis.set_axis_off()
     return figure

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['REPORT', 'CODES', 'MASKS', 'COLUMNS', 'draw_labels', 'draw_masks']
 
-# %% ../../nbs/report/sketch_text.ipynb #3029f53b
+# %% ../../nbs/report/sketch_text.ipynb #d77a3fee
 import re
 from collections.abc import Callable
 from difflib import SequenceMatcher
@@ -16,8 +16,8 @@ from matplotlib.figure import Figure
 
 from .canvas import canvas
 from .sketch_cohort import AFTER, BEFORE, LINE
+from ..text.labelling import labels_with_evidence
 from ..text.patterns import sentences
-from ..text.rules import labels_with_evidence
 
 REPORT = """CHEST, TWO VIEWS
 HISTORY: Short of breath. Known CHF. Rule out pneumonia or edema.

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Step', 'Explanation', 'task_named', 'explainer_of', 'explanations', 'explain_run', 'explain', 'explain_command']
 
-# %% ../../nbs/run/explain.ipynb #c2455455
+# %% ../../nbs/run/explain.ipynb #7b5a8b3c
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +18,6 @@ from ..core.hub import require_revision
 from ..core.settings import Hardware, Settings
 from ..core.shards import Compute
 from ..core.study_file import load_study
-from ..data.reports import report_to_read
 from ..pursuit.answers import Answerer
 from ..pursuit.explaining import Explainer
 from ..pursuit.method import Method
@@ -27,6 +26,7 @@ from .definitions import definitions
 from .stamps import finished_run
 from ..text.concepts import defined_concepts
 from ..text.patterns import sentences
+from ..text.reading import report_to_read
 
 # %% ../../nbs/run/explain.ipynb #79371a4a
 @dataclass

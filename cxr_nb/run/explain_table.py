@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NO_TEXT', 'reports_in', 'check_out', 'write_chains']
 
-# %% ../../nbs/run/explain_table.ipynb #a3023670
+# %% ../../nbs/run/explain_table.ipynb #c7314cc6
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,11 +16,11 @@ import pandas as pd
 from ..core.errors import InputError
 from ..core.files import decode
 from ..core.settings import Labels, Sections
-from ..data.reports import report_to_read
 from ..data.schema import report_text
 from ..data.shareable import write_csv
 from .label import study_of
 from ..sources.readers import read_source
+from ..text.reading import report_to_read
 
 NO_TEXT = "no Findings or Impression to ask about"
 

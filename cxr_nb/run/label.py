@@ -5,13 +5,12 @@
 # %% auto #0
 __all__ = ['NO_TEXT', 'study_of', 'labelled_reports', 'write_labels']
 
-# %% ../../nbs/run/label.ipynb #2dcb492d
+# %% ../../nbs/run/label.ipynb #624f05b0
 from pathlib import Path
 
 import pandas as pd
-from ..audit.leakage import flags_of
-from ..sources.readers import read_source
 
+from ..audit.leakage import flags_of
 from ..core.errors import InputError
 from ..core.files import decode
 from ..core.settings import Settings
@@ -22,7 +21,8 @@ from ..data.tables import read_table
 from ..encoders.labeler import with_chexbert
 from .init import only_table
 from .proposal import propose
-from ..text.rules import labels_with_evidence
+from ..sources.readers import read_source
+from ..text.labelling import labels_with_evidence
 
 NO_TEXT = "no Findings or Impression to label"
 
