@@ -475,8 +475,6 @@ d = { 'settings': {'doc_baseurl': '/', 'doc_host': '', 'git_url': '', 'lib_path'
                                     'cxr_nb.data.schema.find_files': ('data/schema.html#find_files', 'cxr_nb/data/schema.py'),
                                     'cxr_nb.data.schema.given_label': ('data/schema.html#given_label', 'cxr_nb/data/schema.py'),
                                     'cxr_nb.data.schema.own_columns': ('data/schema.html#own_columns', 'cxr_nb/data/schema.py'),
-                                    'cxr_nb.data.schema.refuse_long_report': ( 'data/schema.html#refuse_long_report',
-                                                                               'cxr_nb/data/schema.py'),
                                     'cxr_nb.data.schema.report_text': ('data/schema.html#report_text', 'cxr_nb/data/schema.py'),
                                     'cxr_nb.data.schema.required_file': ('data/schema.html#required_file', 'cxr_nb/data/schema.py'),
                                     'cxr_nb.data.schema.study_table': ('data/schema.html#study_table', 'cxr_nb/data/schema.py')},

@@ -6,13 +6,14 @@
 __all__ = ['Timing', 'IMAGE_SLOTS', 'BUILT_IN_INPUTS', 'RESERVED_INPUTS', 'RESERVED_CONDITIONS', 'check_name', 'OwnInput',
            'check_input', 'OwnCondition', 'Contrasts', 'check_own']
 
-# %% ../../nbs/core/own.ipynb #46b9d6a0
+# %% ../../nbs/core/own.ipynb #39ae7511
 import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import field_validator, model_validator
+from pydantic_core import PydanticCustomError
 
 from .errors import InputError, listed, suggestion
 from .section import Section
@@ -44,7 +45,7 @@ def check_name(kind: str, name: str, taken: Iterable[str]) -> None:
     if name.casefold() in map(str.casefold, taken):
         raise InputError(f"{kind}.{name}: that name is taken. Choose another")
 
-# %% ../../nbs/core/own.ipynb #8db170df
+# %% ../../nbs/core/own.ipynb #4c872003
 class OwnInput(Section):
     timing: Timing
     title: str | None = None
@@ -60,7 +61,8 @@ class OwnInput(Section):
     @classmethod
     def _timed(cls, given: Any) -> Any:
         if isinstance(given, dict) and "timing" not in given and given.keys() <= cls.model_fields.keys():
-            raise InputError('timing is required: "prospective" if known before the report is written, else "post-hoc"')
+            advice = '"prospective" if it is known before the image is read, else "post-hoc"'
+            raise PydanticCustomError("no_timing", "timing is required: {advice}", {"advice": advice})
         return given
 
     @field_validator("columns", "categories", mode="before")

@@ -6,12 +6,13 @@
 __all__ = ['Row', 'EXCEL', 'JSON', 'TABLE_SUFFIXES', 'HEAD', 'as_text', 'plain_spelling', 'header_key', 'text_column',
            'column_named', 'required_column', 'text_table', 'read_table']
 
-# %% ../../nbs/data/tables.ipynb #7a944c73
+# %% ../../nbs/data/tables.ipynb #9e53a4bf
 import csv
 import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from gzip import decompress
 from itertools import islice, repeat
@@ -149,13 +150,13 @@ def _grid(rows: list[Row], expected: set[str], name: str) -> pd.DataFrame:
     padded = [(cells + [""] * width)[:width] for _, cells in rows]
     return pd.DataFrame(padded, index=[number for number, _ in rows], dtype=str)
 
-# %% ../../nbs/data/tables.ipynb #5b768cc2
+# %% ../../nbs/data/tables.ipynb #1cbca23f
 def _regular_grid(raw: bytes, separator: str, header: Row) -> pd.DataFrame | None:
     start, names = 0, [str(place) for place in range(len(header[1]))]
     for _ in range(header[0] - 1):
         start = raw.index(b"\n", start) + 1
     body = pa.py_buffer(raw)[start:]
-    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, pa.py_buffer(np.int64([0, len(body)])), body])
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, pa.py_buffer(np.array([0, len(body)], np.int64)), body])
     cell = f'(?:"(?:[^"]|"")*"| *(?:[^" {separator}\n][^{separator}\n]*)?)'
     if (quoted := b'"' in raw) and not pc.match_substring_regex(whole, f"^{cell}(?:[{separator}\n]{cell})*$")[
         0
@@ -164,7 +165,7 @@ def _regular_grid(raw: bytes, separator: str, header: Row) -> pd.DataFrame | Non
     try:
         columns = pyarrow.csv.read_csv(
             body,
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**22),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=2**22),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         ).columns
@@ -173,7 +174,8 @@ def _regular_grid(raw: bytes, separator: str, header: Row) -> pd.DataFrame | Non
     lines = np.ones(len(columns[0]), int)
     for column in columns if raw.count(b"\n", start, -1) >= len(lines) else ():  # some cells hold line breaks
         lines += pc.count_substring(column, "\n").to_numpy()
-    grid = pd.DataFrame({place: pd.array(_clean(column), dtype=str) for place, column in enumerate(columns)})
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        grid = pd.DataFrame({place: pd.array(text, dtype=str) for place, text in enumerate(pool.map(_clean, columns))})
     return grid.set_axis(header[0] + lines.cumsum() - lines)
 
 # %% ../../nbs/data/tables.ipynb #acf4e3cb

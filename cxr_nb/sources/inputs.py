@@ -27,17 +27,19 @@ from .columns import headers_in, usual_role
 from .typed import decimal_sign, typed_column
 from ..text.concepts import observation_named
 
-# %% ../../nbs/sources/inputs.ipynb #dcf004d7
+# %% ../../nbs/sources/inputs.ipynb #28f3c80c
 class Input(OwnInput):
     values: Any = None
 
     def __init__(self, title: str | None, timing: str | None = None, values: Any = None, **source: Any) -> None:
-        given = {"title": title, "values": values, "cell": values is not None} | ({"timing": timing} if timing else {})
+        given: dict[str, Any] = {"title": title, "values": values, "cell": values is not None} | (
+            {"timing": timing} if timing else {}
+        )
         try:
             super().__init__(**given | source)
         except ValidationError as error:
             fault = error.errors()[0]
-            words = f"{'.'.join(map(str, fault['loc']))} {fault['msg'].removeprefix('Value error, ')}".strip()
+            words = f"{'.'.join(map(str, fault['loc']))} {fault['msg']}".strip()
             raise InputError(f"The input {title!r}: {words}.") from None
 
 

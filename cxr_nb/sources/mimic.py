@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CXR_LT_FILES', 'NOT_LABELS', 'NO_REPORTS', 'find_reports', 'find_cxr_lt', 'cxr_lt_labels', 'read_mimic']
 
-# %% ../../nbs/sources/mimic.ipynb #2734ce51
+# %% ../../nbs/sources/mimic.ipynb #bda2c89f
 import re
 import zlib
 from collections.abc import Iterator
@@ -18,10 +18,11 @@ from ..core.errors import InputError
 from ..core.files import decode
 from ..core.progress import progress
 from ..core.settings import Data, Settings
-from ..data.schema import MAX_REPORT_CHARACTERS, Source, own_columns, study_table
+from ..data.schema import Source, own_columns, study_table
 from ..data.table_labels import coded_labels
 from ..data.tables import read_table, required_column
 from ..data.values import parsed, split_of
+from ..text.reading import MAX_REPORT_CHARACTERS
 
 # %% ../../nbs/sources/mimic.ipynb #4d1a58a8
 def _folders(root: Path) -> Iterator[Path]:

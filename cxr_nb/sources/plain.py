@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['IMAGE_SUFFIXES', 'image_names', 'read_plain', 'source_of_table']
 
-# %% ../../nbs/sources/plain.ipynb #a10a7d59
+# %% ../../nbs/sources/plain.ipynb #25adcbfd
 import os
 import re
 from collections.abc import Container, Iterable
@@ -20,11 +20,12 @@ from .rows import disagreeing, own_study_ids, parsed_order, with_joined_texts
 from ..core.errors import InputError, listed
 from ..core.settings import Data, Labels, Settings, Split
 from ..data.ids import check_ids, check_study_ids, id_keys
-from ..data.schema import Source, own_columns, refuse_long_report, study_table
+from ..data.schema import Source, own_columns, study_table
 from ..data.table_labels import coded_labels, derived_label, unmatched_names
 from ..data.tables import column_named, read_table, required_column
 from ..data.targets import labels_to_bring, no_such_label
 from ..data.values import age_notes, dates, parsed, split_of
+from ..text.reading import refuse_long_report
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".dcm", ".dicom", ".jp2", ".tif", ".tiff", ".bmp")
 
