@@ -23,11 +23,12 @@ def stored_weights(folder: Path) -> dict[str, Tensor]:
         return load_file(folder / "model.safetensors")
     return torch.load(folder / "pytorch_model.bin", map_location="cpu", weights_only=True)
 
-# %% ../../nbs/encoders/bert.ipynb #5cd2798e
+# %% ../../nbs/encoders/bert.ipynb #6e9c82d7
 class _Layer:
     def __init__(self, weights: dict[str, Tensor], prefix: str, config: dict, precision: torch.dtype) -> None:
-        def joined(*names: str) -> list[Tensor]:
-            return [torch.cat([weights[f"{prefix}{name}.{kind}"] for name in names]) for kind in ("weight", "bias")]
+        def joined(*names: str) -> tuple[Tensor, Tensor]:
+            weight, bias = ([weights[f"{prefix}{name}.{kind}"] for name in names] for kind in ("weight", "bias"))
+            return torch.cat(weight), torch.cat(bias)
 
         asking = joined("attention.self.query", "attention.self.key", "attention.self.value")
         self.ask, self.mix = (FrozenLinear(*pair, precision) for pair in (asking, joined("attention.output.dense")))

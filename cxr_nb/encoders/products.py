@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 Network = TypeVar("Network", bound=nn.Module)
 
-# %% ../../nbs/encoders/products.ipynb #e5ccde2b
+# %% ../../nbs/encoders/products.ipynb #e73ccf41
 def _product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None, then: str = "none") -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, then, [], "none")
 
@@ -24,7 +24,8 @@ def has_onednn() -> bool:
     if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
         return False
     try:
-        return _product(*[torch.ones(2, 2, dtype=torch.float32, device="cpu")] * 2).sum().item() == 8
+        ones = torch.ones(2, 2, dtype=torch.float32, device="cpu")
+        return _product(ones, ones).sum().item() == 8
     except (AttributeError, RuntimeError):
         return False
 
