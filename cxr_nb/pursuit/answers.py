@@ -6,11 +6,11 @@
 __all__ = ['Settle', 'Defined', 'query_statement', 'could_settle', 'name_query', 'candidate_pairs', 'Answerer',
            'answer_with_evidence']
 
-# %% ../../nbs/pursuit/answers.ipynb #20759ca2
+# %% ../../nbs/pursuit/answers.ipynb #f0266c6b
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,7 @@ _WORDING = {
     "historical": "There was {} in the past.",
 }
 _NORMAL = roots("normal clear intact")
+_roots = lru_cache(200_000)(roots)  # a phrase is compared with many queries
 
 # %% ../../nbs/pursuit/answers.ipynb #bc24a206
 def query_statement(query: str, defined: Defined = ()) -> Statement:
@@ -39,9 +40,9 @@ def query_statement(query: str, defined: Defined = ()) -> Statement:
     found = [one for one in statements(query.rstrip("? "), defined) if one.phrase != "device" or "device" in query]
     return found[0] if len(found) == 1 else Statement(query.lower().strip("?. "), "affirmed")
 
-# %% ../../nbs/pursuit/answers.ipynb #0efb1741
+# %% ../../nbs/pursuit/answers.ipynb #9d7fb279
 def _says_yes(said: Statement, asked: Statement) -> bool:
-    has, needs = roots(said.phrase), roots(asked.phrase)
+    has, needs = _roots(said.phrase), _roots(asked.phrase)
     if said.assertion == asked.assertion == "negated":
         return has <= needs
     stronger = (said.assertion, asked.assertion) == ("affirmed", "uncertain")
@@ -49,7 +50,7 @@ def _says_yes(said: Statement, asked: Statement) -> bool:
 
 
 def _says_no(said: Statement, asked: Statement) -> bool:
-    has, needs = roots(said.phrase), roots(asked.phrase)
+    has, needs = _roots(said.phrase), _roots(asked.phrase)
     if asked.assertion == "negated":
         return said.assertion == "affirmed" and needs <= has
     if asked.assertion == "historical":
