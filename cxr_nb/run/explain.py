@@ -106,9 +106,19 @@ def explanations(work: Path, task: str | None, text: str) -> list[Explanation]:
             own.steps.append(Step(row.query, row.answer, row.evidence, row.posterior))
     return list(found.values())
 
-# %% ../../nbs/run/explain.ipynb #69e8c7c9
+# %% ../../nbs/run/explain.ipynb #1f88b8b0
+def _is_table(file: Path) -> bool:
+    if file.suffix.lower() == ".txt":
+        return False
+    from cxr_nb.data.tables import TABLE_SUFFIXES
+
+    return file.is_dir() or file.name.lower().removesuffix(".gz").endswith((*TABLE_SUFFIXES, ".toml"))
+
+# %% ../../nbs/run/explain.ipynb #6fd830c6
 def explain_run(work: Path, task: str | None, reports: Any) -> Any:
     """An `Explanation` of one text for one task. A table of chains for several texts, a table, a path, or all tasks."""
+    if isinstance(reports, str) and re.fullmatch(r".{1,200}\.\w{2,7}", reports) and _is_table(Path(reports)):
+        reports = Path(reports)
     if isinstance(reports, str) and task is not None:
         return explanations(work, task, reports)[0]
     from cxr_nb.run.explain_table import reports_in
@@ -123,15 +133,7 @@ def explain(study: str | Path, task: str | None, text: Any, *, work: str | Path 
     """`explain_run` for the run of a study file or a built-in study."""
     return explain_run(load_study(study, work=Path(work) if work else None).run.work, task, text)
 
-# %% ../../nbs/run/explain.ipynb #333aaf08
-def _is_table(file: Path) -> bool:
-    if file.suffix.lower() == ".txt":
-        return False
-    from cxr_nb.data.tables import TABLE_SUFFIXES
-
-    return file.is_dir() or file.name.lower().removesuffix(".gz").endswith((*TABLE_SUFFIXES, ".toml"))
-
-
+# %% ../../nbs/run/explain.ipynb #6c835a42
 def _one_report(file: Path) -> str:
     cells = re.split(r"[\t,;|]", (text := read_text(file)).strip().partition("\n")[0].lower())
     headers = (r"(\w+[ _])?(report|findings|impression|text)", r"\w*[ _]?id|accession[\w ]*|mrn")
