@@ -1020,6 +1020,7 @@ d = { 'settings': {'doc_baseurl': '/', 'doc_host': '', 'git_url': '', 'lib_path'
                                         'cxr_nb.metrics.headers._runs': ('metrics/headers.html#_runs', 'cxr_nb/metrics/headers.py'),
                                         'cxr_nb.metrics.headers._sorted_out': ( 'metrics/headers.html#_sorted_out',
                                                                                 'cxr_nb/metrics/headers.py'),
+                                        'cxr_nb.metrics.headers._truth': ('metrics/headers.html#_truth', 'cxr_nb/metrics/headers.py'),
                                         'cxr_nb.metrics.headers.code_or_nan': ( 'metrics/headers.html#code_or_nan',
                                                                                 'cxr_nb/metrics/headers.py'),
                                         'cxr_nb.metrics.headers.column_like': ( 'metrics/headers.html#column_like',

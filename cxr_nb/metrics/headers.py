@@ -6,11 +6,12 @@
 __all__ = ['WORDS', 'STUDY_ROLES', 'ROLES', 'MARKERS', 'VALUES', 'key_of', 'without', 'code_or_nan', 'column_like', 'Layout',
            'truth_columns', 'layout_of', 'holds', 'score_columns']
 
-# %% ../../nbs/metrics/headers.ipynb #fba16982
+# %% ../../nbs/metrics/headers.ipynb #dc136bfe
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import pandas as pd
 
@@ -29,7 +30,8 @@ ROLES = {
 MARKERS = [(kind, pattern) for kind, patterns in WORDS["markers"].items() for pattern in patterns]
 VALUES = ("y_true", "y_prob", "threshold")
 
-# %% ../../nbs/metrics/headers.ipynb #d38175b4
+# %% ../../nbs/metrics/headers.ipynb #88d2e3f0
+@lru_cache(maxsize=4096)
 def key_of(text: str) -> str:
     return re.sub(r"[\W_]", "", plain_spelling(text))
 
@@ -96,13 +98,13 @@ def _fits(role: str, header: str, table: pd.DataFrame) -> bool:
         return key_of(header) == role and truth is not None and key_of(truth) == "ytrue"
     return True
 
-# %% ../../nbs/metrics/headers.ipynb #70f37174
+# %% ../../nbs/metrics/headers.ipynb #3a255206
 def _roles(table: pd.DataFrame, given: dict[str, str]) -> dict[str, str]:
     for role in given.keys() - {*ROLES, *VALUES}:
         raise InputError(f"--columns: {role!r} is not a role. {suggestion(role, [*ROLES, *VALUES])}")
     roles = {role: found for role, header in given.items() if (found := column_named(table, header))}
     for role, patterns in ROLES.items():
-        free = table.loc[:, ~table.columns.isin(roles.values())]
+        free = table.drop(columns=list(roles.values()))
         while role not in roles and (header := column_like(free, role, patterns)):
             roles |= {role: header} if _fits(role, header, free) else {}
             free = free.drop(columns=header)
@@ -111,7 +113,8 @@ def _roles(table: pd.DataFrame, given: dict[str, str]) -> dict[str, str]:
         roles |= {"label": roles["condition"], "condition": model}
     return roles
 
-# %% ../../nbs/metrics/headers.ipynb #aa40b2b0
+# %% ../../nbs/metrics/headers.ipynb #574eba0c
+@lru_cache(maxsize=4096)
 def _marker(header: str) -> tuple[int, str, str]:
     """The rank and kind of the header's longest marker, and what is left of it. With no marker the kind is ""."""
     rests = [(without(header, pattern, at_an_end=True), kind) for kind, pattern in MARKERS]
@@ -174,7 +177,7 @@ def _real_models(scores: list[tuple[str, str, str]]) -> list[tuple[str, str, str
     covered = {model: {label for other, label, _ in scores if other == model} for model, _, _ in scores}
     return [score for score in scores if covered[score[0]] >= plain.keys()]
 
-# %% ../../nbs/metrics/headers.ipynb #3617f3df
+# %% ../../nbs/metrics/headers.ipynb #b3f230e2
 def _sorted_out(table: pd.DataFrame, given: dict[str, str]) -> tuple[dict[str, str], dict, dict[str, str]]:
     """The roles, the other headers by their markers, and the unmarked ones that hold truth."""
     roles = _roles(table, given)
@@ -186,15 +189,19 @@ def _sorted_out(table: pd.DataFrame, given: dict[str, str]) -> tuple[dict[str, s
     return roles, marked, coded
 
 
-def truth_columns(table: pd.DataFrame, given: dict[str, str]) -> dict[str, str]:
-    """By label, the headers that may hold its truth."""
-    _, marked, coded = _sorted_out(table, given)
+def _truth(marked: dict, coded: dict[str, str]) -> dict[str, str]:
     return {label: header for header, label in (coded | marked["y_true"]).items()}
 
-# %% ../../nbs/metrics/headers.ipynb #9751a61d
+
+def truth_columns(table: pd.DataFrame, given: dict[str, str]) -> dict[str, str]:
+    """By label, the headers that may hold its truth."""
+    return _truth(*_sorted_out(table, given)[1:])
+
+# %% ../../nbs/metrics/headers.ipynb #867bb50b
 def layout_of(table: pd.DataFrame, given: dict[str, str]) -> Layout:
     """`given` maps roles to headers, and goes before all guessing."""
-    (roles, marked, coded), truth = _sorted_out(table, given), truth_columns(table, given)
+    roles, marked, coded = _sorted_out(table, given)
+    truth = _truth(marked, coded)
     scores = _real_models(_by_label(table, marked, {label: truth[label] for label in truth if label}))
     if "" in truth and (not scores or "label" in roles or "" in marked["y_prob"].values()):
         scores = _by_model(table, marked, "condition" in roles)
