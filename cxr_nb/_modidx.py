@@ -1704,6 +1704,8 @@ d = { 'settings': {'doc_baseurl': '/', 'doc_host': '', 'git_url': '', 'lib_path'
                                                                                    'cxr_nb/report/results.py'),
                                        'cxr_nb.report.results.Results.contrasts': ( 'report/results.html#results.contrasts',
                                                                                     'cxr_nb/report/results.py'),
+                                       'cxr_nb.report.results.Results.featured': ( 'report/results.html#results.featured',
+                                                                                   'cxr_nb/report/results.py'),
                                        'cxr_nb.report.results.Results.macro': ( 'report/results.html#results.macro',
                                                                                 'cxr_nb/report/results.py'),
                                        'cxr_nb.report.results.Results.own': ('report/results.html#results.own', 'cxr_nb/report/results.py'),

@@ -5,24 +5,27 @@
 # %% auto #0
 __all__ = ['LEAST', 'ROOMY', 'BELOW', 'HIDDEN', 'WITHHELD', 'Tables', 'is_small', 'Sharing']
 
-# %% ../../nbs/core/sharing.ipynb #85138b8f
+# %% ../../nbs/core/sharing.ipynb #e3dd62b9
 from dataclasses import astuple, dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+
+if TYPE_CHECKING:  # every command imports this module, and few need pandas
+    import pandas as pd
 
 LEAST = 11  # the smallest count, other than 0, that is shared
 ROOMY = 2 * LEAST - 1  # the smallest total in which every small part leaves a rest that is not small
 BELOW, HIDDEN, WITHHELD = f"<{LEAST}", "hidden", "withheld"
-Tables = dict[str, pd.DataFrame]
+Tables = dict[str, "pd.DataFrame"]
 
 
 def is_small(counts: ArrayLike) -> NDArray[np.bool_]:
     values = np.abs(np.asarray(counts, dtype=float))
     return (values > 0) & (values < LEAST)
 
-# %% ../../nbs/core/sharing.ipynb #4738cd0b
+# %% ../../nbs/core/sharing.ipynb #af7915a8
 @dataclass(frozen=True)
 class Sharing:
     """What the columns of a table hold."""
@@ -37,10 +40,10 @@ class Sharing:
     phrases: str = ""  # words from reports
     groups: str = ""  # values from the user's own columns, such as sites
 
-    def among(self, field: str, table: pd.DataFrame) -> list[str]:
+    def among(self, field: str, table: "pd.DataFrame") -> list[str]:
         """The columns of `table` that a field names."""
         return [name for name in table if name in getattr(self, field).split()]
 
-    def declared(self, table: pd.DataFrame) -> pd.DataFrame:
+    def declared(self, table: "pd.DataFrame") -> "pd.DataFrame":
         """`table` without the columns that no field names."""
         return table[[name for name in table if name in " ".join(astuple(self)).split()]]

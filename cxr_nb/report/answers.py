@@ -218,9 +218,11 @@ def _decisions(results: Results) -> str:
         said.append(f"A report takes {own['queries']['estimate']:.1f} questions on average.")
     return " ".join(filter(None, said))
 
-# %% ../../nbs/report/answers.ipynb #79ca6390
+# %% ../../nbs/report/answers.ipynb #03a8debc
 def _against_baselines(results: Results) -> str:
     ap = _estimates(results.rows("pursuit", task="macro", metric="ap"), "method")
+    if results.external:  # no baseline is stored
+        return ""
     if "ipcrr" not in ap:
         return _pursuit_withheld(results, "ap")
     rivals = sorted((name for name in ap if name not in ("ipcrr", "ipcrr_all")), key=lambda name: -ap[name]["estimate"])

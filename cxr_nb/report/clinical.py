@@ -94,10 +94,10 @@ def finding_table(results: Results, condition: str) -> pd.DataFrame:
     table = table.join(shown, on="label")
     return table[["label", *shown, *table.filter(["sensitivity", "specificity", "PPV", "NPV", "AUROC"])]]
 
-# %% ../../nbs/report/clinical.ipynb #17aaf237
+# %% ../../nbs/report/clinical.ipynb #7d11e88e
 def curve_rows(results: Results) -> pd.DataFrame:
-    shown = ["indication", "two_images" if "two_images" in results.ran else "primary_image", *results.own()]
-    names = [*(name for name in shown if name != results.main), results.main]
+    shown = ["indication", "two_images" if "two_images" in results.ran else "primary_image", *results.featured]
+    names = [*(name for name in dict.fromkeys(shown) if name != results.main), results.main]
     rows = pd.concat(results.rows("curves", endpoint=results.endpoint, condition=name) for name in names)
     rows = rows.dropna(subset=list(rows.filter(RATES)))
     if len(rows) and results.shared:

@@ -108,7 +108,7 @@ def _labels(results: Results) -> Iterator[str]:
     if sources and set(settings["endpoints"]) <= set(results.values("label_counts", "endpoint")):
         yield f"In the main analysis, {named(results.endpoint)}, uncertain labels counted as {counted}."
 
-# %% ../../nbs/report/methods.ipynb #d564872c
+# %% ../../nbs/report/methods.ipynb #98ea00ef
 def _encoders(results: Results) -> Iterator[str]:
     image, text = _model(results, "image_encoder"), _model(results, "text_encoder")
     if "embeddings" in results.edited:
@@ -116,12 +116,12 @@ def _encoders(results: Results) -> Iterator[str]:
         yield f"Features were computed by an edited stage{given}."
         return
     if image:
-        yield f"Images were encoded by the frozen {image}."
+        yield f"Images were encoded by {image}, which was frozen."
     if text:
         limits, read = results.settings["encoding"], {"indication": "an Indication", "report": "a report"}
         most = [f"{limits[f'{name}_tokens']} tokens of {what}" for name, what in read.items() if name in results.ran]
-        yield f"Texts were encoded by the frozen {text}" + (
-            f", averaged over at most {in_words(most)}." if most else "."
+        yield f"Texts were encoded by {text}, which was frozen" + (
+            f", and averaged over at most {in_words(most)}." if most else "."
         )
 
 # %% ../../nbs/report/methods.ipynb #27ec477a

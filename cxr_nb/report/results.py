@@ -164,7 +164,7 @@ class Titles:
         }
         return table.assign(**new, **{name: table[name].map(word) for name, word in words.items() if name in table})
 
-# %% ../../nbs/report/results.ipynb #3d6faff5
+# %% ../../nbs/report/results.ipynb #d09310d9
 _FIRST_FOCUS = ["sectionguard", "image_indication", "two_images", "primary_image", "indication"]
 
 
@@ -190,6 +190,12 @@ class Results(Tables):
         """The user's own conditions that were scored, of all timings or of those given."""
         wanted = {"timing": list(timings)} if timings else {}
         return self.values("conditions", "condition", own=True, condition=self.ran, **wanted)
+
+    @property
+    def featured(self) -> list[str]:
+        """The user's own conditions, and the fullest built-in one that they would otherwise push off the page."""
+        built_in = [name for name in self.values("focus", "condition", condition=self.ran) if name not in self.own()]
+        return [*self.own(), *built_in[:1]]
 
     def macro(self, **wanted: object) -> pd.DataFrame:
         """Macro metrics, under the primary endpoint unless another is asked for."""
