@@ -74,7 +74,7 @@ def _course(data: GridData, cell: Cell, model: Arrays, settings: Fusion) -> Tabl
     summary |= {"mean_best_epoch": epoch, "validation_auroc": auroc}
     return {"training": pd.DataFrame([summary]), "curves": curves.assign(**names)}
 
-# %% ../../nbs/training/results.ipynb #fe58c63f
+# %% ../../nbs/training/results.ipynb #54554967
 def run_plan(plan: Plan, data: GridData, settings: Fusion, compute: Compute, store: Path) -> Tables:
     """`predictions`, `seeds`, `training` and `curves`, and with the experiments `matched`, `swapped` and `missing`."""
     parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
@@ -85,7 +85,7 @@ def run_plan(plan: Plan, data: GridData, settings: Fusion, compute: Compute, sto
         found = {"matched" if cell.condition.withheld else "predictions": together, "seeds": by_seed}
         for name, table in (found | _course(own, cell, model, settings)).items():
             parts[name].append(table)
-        if cell.condition.name not in CONTROLS:
+        if cell.condition.name not in CONTROLS and not cell.condition.withheld:
             save_arrays(store / cell.file_name, model)
             if settings.experiments:
                 parts["swapped"] += experiments.swap_predictions(own, cell, model, plan.inputs)
