@@ -60,7 +60,7 @@ numpy scipy pandas pyarrow scikit-learn iterative-stratification
 torch torchvision transformers tokenizers sentencepiece safetensors timm openvino torchxrayvision scikit-image
 pillow pydicom imagecodecs pylibjpeg pylibjpeg-openjpeg pylibjpeg-libjpeg python-gdcm
 snowballstemmer pystemmer beautifulsoup4 striprtf inscriptis py3langid
-python-calamine python-dateutil matplotlib seaborn
+python-calamine python-dateutil matplotlib
 """.split()
 
 

@@ -5,8 +5,10 @@
 # %% auto #0
 __all__ = ['COMMANDS', 'main']
 
-# %% ../../nbs/run/cli.ipynb #c4214e41
+# %% ../../nbs/run/cli.ipynb #1fe2f7fe
 import argparse
+import atexit
+import gc
 import io
 import os
 import signal
@@ -188,10 +190,12 @@ def _parser() -> argparse.ArgumentParser:
     sub["lab"].add_argument("jupyter", nargs="*", help="options for JupyterLab, after --")
     return parser
 
-# %% ../../nbs/run/cli.ipynb #2b58d53c
+# %% ../../nbs/run/cli.ipynb #dc7d39be
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     given = _parser().parse_args(arguments)
+    gc.set_threshold(200_000)  # importing torch makes millions of objects, and no garbage among them
+    atexit.register(gc.freeze)  # nor need they be searched at the end
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may hold a letter that the terminal's encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -25,11 +25,12 @@ from ..core.errors import InputError, StageFailed
 from ..core.files import write_text
 from .stage import RUNNER
 
-# %% ../../nbs/run/kernel.ipynb #02468864
+# %% ../../nbs/run/kernel.ipynb #25b9ddb8
 @contextmanager
 def own_kernel(work: Path) -> Iterator[None]:
     """Within the block, Jupyter's `python3` kernel is this interpreter."""
     options = ["-f", "{connection_file}", "--log-level=ERROR", "--HistoryManager.enabled=False"]
+    options.append("--IPKernelApp.exec_lines=__import__('gc').set_threshold(200_000)")  # imports make no garbage
     spec = {
         "argv": [sys.executable, "-m", "ipykernel_launcher", *options],
         "display_name": "Python 3",
