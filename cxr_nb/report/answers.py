@@ -109,17 +109,18 @@ def _leakage(results: Results) -> str:
         score += f", and {with_interval(masked)} with the findings' names and synonyms deleted"
     return f"A model that reads the finished report reaches {score}. That is leakage, not prediction."
 
-# %% ../../nbs/report/answers.ipynb #b551efbf
+# %% ../../nbs/report/answers.ipynb #5988ed4d
 def _compared(results: Results, rows: pd.DataFrame) -> str:
     """The sentences for the contrasts of one pair."""
     a, b = rows.iloc[0][["a", "b"]]
-    first, one, other, said = _called(results, a, first=True), _called(results, a), _called(results, b), []
+    first, one, other = _called(results, a, first=True), _called(results, a), _called(results, b)
+    said, neither = list[str](), f"No difference was established between {one} and {other}"
     for _, row in rows.dropna(subset="difference").iterrows():
         more, less = ("ahead of", "behind") if row["metric"] in ("auroc", "auprc") else ("higher than", "lower than")
-        wordings = f"{first} is {more} {other}", f"{first} is {less} {other}"
-        wordings += (f"No difference was established between {one} and {other}",)
+        wordings = f"{first} is {more} {other}", f"{first} is {less} {other}", neither
         if said and row["metric"] == "auprc":
-            wordings = "It is ahead in precision", "It is behind in precision", "None was established in precision"
+            ahead, behind = (f"{first} is {place} in precision" for place in ("ahead", "behind"))
+            wordings = ahead, behind, "None was established in precision"
         sentence = verdict(pd.Series({**row, "metric": results.titles.measure(row["metric"])}), *wordings)
         said.append(f"{first} minus {other}. {sentence}" if interval_withheld(row) and not said else sentence)
     why = WITHHELD if (rows.get("note", pd.Series()) == WITHHELD).any() else "not estimable"

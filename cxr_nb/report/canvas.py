@@ -6,7 +6,7 @@
 __all__ = ['COLOURS', 'MARKERS', 'WIDTH', 'INK', 'GUIDE', 'STYLE', 'styled', 'PROBE', 'GREY', 'Picture', 'canvas', 'entry',
            'legend_below', 'colour', 'marker', 'mark_synthetic', 'save_figure', 'forest']
 
-# %% ../../nbs/report/canvas.ipynb #b42c78c2
+# %% ../../nbs/report/canvas.ipynb #eb2b71da
 import textwrap
 from io import BytesIO
 from pathlib import Path
@@ -14,9 +14,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import cycler, rc_context
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 

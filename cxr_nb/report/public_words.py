@@ -147,10 +147,10 @@ def model_names(models: Models, inputs: dict[str, OwnInput], strict: bool) -> di
     local = [role for role, name in names.items() if Path(name).is_absolute()]
     return _without_paths(names) | dict.fromkeys(local if strict else (), "a local model")
 
-# %% ../../nbs/report/public_words.ipynb #ff6afd00
+# %% ../../nbs/report/public_words.ipynb #7a25e1b8
 def _chosen_names(settings: Settings) -> set[str]:
-    named = [*settings.inputs.items(), *settings.conditions.items()]
-    words = [word for name, own in named for word in (name, own.title) if word]
+    titles = [own.title for own in settings.inputs.values()] + [own.title for own in settings.conditions.values()]
+    words = [*settings.inputs, *settings.conditions, *filter(None, titles)]
     words += [name for own in settings.conditions.values() for name in own.inputs]
     words += [name for pair in settings.contrasts.primary for name in pair]
     words += [settings.data.format] * settings.data.format.isidentifier()
