@@ -22,7 +22,7 @@ def run_stage(stage, study_file, added="", before_steps=lambda: None):
     cells = cells_of(packaged_notebook(stage))
     first = next(number for number, cell in enumerate(cells) if cell.startswith(STEP))
     cells[first:first] = [added] * bool(added)
-    names = {"__name__": "__main__", "study_file": str(study_file), "audience": "shared"}
+    names = {"__name__": "__main__", "study_file": str(study_file), "display": print}
     with mock.patch("cxr_nb.run.stage.executed_cells", lambda: cells), contextlib.redirect_stdout(io.StringIO()):
         for number, cell in enumerate(cells):
             if number == first:
