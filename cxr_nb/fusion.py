@@ -193,7 +193,7 @@ def published_conditions() -> list[Condition]:
     ]
 # fmt: on
 
-# %% ../nbs/05_fusion.ipynb #00dbff65
+# %% ../nbs/05_fusion.ipynb #ef5273af
 def added_conditions(inputs: Collection[str]) -> list[Condition]:
     """Our additions, for data that has these inputs."""
     controls = [
@@ -205,7 +205,7 @@ def added_conditions(inputs: Collection[str]) -> list[Condition]:
         Condition("tfidf_indication", "TF-IDF of the Indication", ("indication",), kind="shortcut"),
     ]
     if "image_2" in inputs or "image_1" not in inputs:
-        shuffled = (*IMAGES, "indication_shuffled")
+        shuffled: tuple[str, ...] = (*IMAGES, "indication_shuffled")
         return [
             *controls,
             Condition("shuffled_indication", "Shuffled Indications", shuffled, Ordinary, plain_loss),

@@ -69,12 +69,12 @@ class _Shared:
     def network(self, seed: int) -> nn.Module:
         return new_network(self.build, self.job.train, seed)
 
-# %% ../../nbs/training/loop.ipynb #0a5d14df
+# %% ../../nbs/training/loop.ipynb #800f68cd
 class _Optimiser:
     def __init__(self, network: nn.Module, rate: float, decay: float, clip: float) -> None:
         self.parameters, self.clip = [own for own in network.parameters() if own.requires_grad], clip
         self.states = [(torch.zeros_like(own), torch.zeros_like(own), own.new_zeros(())) for own in self.parameters]
-        self.options = {"lr": rate, "weight_decay": decay, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
+        self.options: dict = {"lr": rate, "weight_decay": decay, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
 
     @torch.no_grad()
     def step(self) -> None:

@@ -44,10 +44,10 @@ def _pick(text: str, choices: Mapping[str, Any], offered: Sequence[str], where: 
     advice = f'{suggestion(text, dict.fromkeys(offered))} Your own is written like "mine.py:Name".'
     raise InputError(f"{where}: nothing built in is called {text!r}. {advice}")
 
-# %% ../../nbs/training/plan.ipynb #5e5bc296
+# %% ../../nbs/training/plan.ipynb #e2fd5e29
 def _like(text: str, table: Sequence[Condition], where: str) -> Condition:
     """The row of `table` that `text` names."""
-    rows = {row.name: row for row in table} | {"linear": Condition("linear", "", ["image_1"], kind="probe")}
+    rows = {row.name: row for row in table} | {"linear": Condition("linear", "", ("image_1",), kind="probe")}
     for row in table:
         for name in (row.title, name_of(row.network), word_for(row.network)):
             rows.setdefault(name, rows["sectionguard"] if name in ("SectionGuard", "gated") else row)
