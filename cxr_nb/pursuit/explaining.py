@@ -36,7 +36,7 @@ class Row(NamedTuple):
     decision: str  # positive, negative or undecided; the same on all rows of a chain, as is the risk
     risk: float
 
-# %% ../../nbs/pursuit/explaining.ipynb #ce318b1c
+# %% ../../nbs/pursuit/explaining.ipynb #ad14acfa
 @dataclass
 class Explainer:
     """The models of some tasks, with the queries and the answerer that they were trained on."""
@@ -62,7 +62,12 @@ class Explainer:
     def _steps(self, task: str, chains: Chains, texts: list[str]) -> Iterator[tuple]:
         decisions = np.select([chains.positive, chains.decided], ["positive", "negative"], "undecided").tolist()
         risks, asked = self.models[task].risks(chains.last).tolist(), chains.asked >= 0
-        columns = *np.nonzero(asked), chains.asked[asked], chains.told[asked], chains.posterior[asked]
+        columns: list[np.ndarray] = [
+            *np.nonzero(asked),
+            chains.asked[asked],
+            chains.told[asked],
+            chains.posterior[asked],
+        ]
         for row, step, query, told, posterior in zip(*(column.tolist() for column in columns), strict=True):
             yield texts[row], task, step + 1, self.queries[query], told, posterior, decisions[row], risks[row]
 

@@ -17,14 +17,14 @@ from ..pursuit.chains import Chains
 from ..pursuit.judges import ANSWER_WORDS
 from .canvas import COLOURS, GREY, GUIDE, canvas, styled
 
-# %% ../../nbs/report/sketch_pursuit.ipynb #560baafa
+# %% ../../nbs/report/sketch_pursuit.ipynb #03cb7c82
 @styled
 def draw_facts(facts: Sequence[str], vectors: NDArray, chosen: list[int]) -> Figure:
     unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
     cosines = unit @ unit[chosen].T
     figure, (axis,) = canvas(1, 0.8 + 0.42 * len(chosen))
     for row, query in enumerate(chosen):
-        members = sorted(np.flatnonzero(cosines.argmax(axis=1) == row), key=lambda fact: -cosines[fact, row])
+        members = sorted(np.flatnonzero(cosines.argmax(axis=1) == row).tolist(), key=lambda fact: -cosines[fact, row])
         axis.plot(cosines[members, row], [row] * len(members), "o-", color=COLOURS[row % len(COLOURS)], linewidth=0.6)
         for place, fact in enumerate(own for own in members if own != query):
             point, offset = (cosines[fact, row], row), (0, -12 if place % 2 else 6)
