@@ -159,9 +159,10 @@ def unbounded_estimate(bootstrap: Bootstrap, values: Floats, truth: Floats) -> E
     patients = min(base_of(bootstrap, truth == true).patients for true in (0, 1))
     return Estimate(values, unbounded=True, too_few=patients < FEW) if bootstrap.corrected else Estimate(values)
 
-# %% ../../nbs/metrics/bootstrap.ipynb #f93100bd
+# %% ../../nbs/metrics/bootstrap.ipynb #5d40ade8
 def _proportions(bootstrap: Bootstrap, scored: Scored, found: dict[tuple[int, str], Floats]) -> dict:
-    groups, estimates = members(scored), {}
+    groups: dict = members(scored)
+    estimates = {}
 
     @cache
     def base(label: int, group: str, anywhere: bool) -> Base:

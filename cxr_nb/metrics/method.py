@@ -116,12 +116,12 @@ class Method:
         own = [name for name in self.own if not self.metrics[name].at_threshold]
         return [name for name in self.metrics if thresholds or name in (*THRESHOLD_FREE, *own)]
 
-# %% ../../nbs/metrics/method.ipynb #46c0e6f0
+# %% ../../nbs/metrics/method.ipynb #24983a42
 def _kind_of_interval(method: Method) -> str:
     values = np.append(0.8, np.random.default_rng(0).beta(8, 2, 999))
     corrected = proportion(values, Base(2**10 - 1, 0.1, 0.1), PROPORTION)
     found = method.interval(Estimate(values) if method.settings.intervals == "percentile" else corrected)
-    kinds = {
+    kinds: dict = {
         "corrected": corrected_limits(corrected, method.level),
         "percentile": np.quantile(values[1:], [(1 - method.level) / 2, (1 + method.level) / 2]),
     }

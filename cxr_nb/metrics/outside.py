@@ -114,7 +114,7 @@ def _with_thresholds(rows: pd.DataFrame) -> pd.DataFrame:
     chosen = with_thresholds(rows)
     return chosen.assign(threshold=np.where(given.notna(), given, chosen["threshold"]))
 
-# %% ../../nbs/metrics/outside.ipynb #a47fd820
+# %% ../../nbs/metrics/outside.ipynb #a381a31b
 def _groups(rows: pd.DataFrame, name: str) -> pd.Series:
     if (cells := rows[f"group:{name}"]).isna().all():
         raise InputError(f"--subgroups: there is no column {name!r}.")
@@ -129,7 +129,8 @@ def _groups(rows: pd.DataFrame, name: str) -> pd.Series:
     )
     if role == "age" and (years := ages(cells)).notna().sum() > (cells != "").sum() / 2:
         return age_bands(years)
-    spell = {"sex": sex_of, "view": view_of}.get(role, str)
+    spellers: dict[str, Callable[[str], str]] = {"sex": sex_of, "view": view_of}
+    spell = spellers.get(role, str)
     return cells.map({text: spell(text) or text for text in cells.unique()})
 
 # %% ../../nbs/metrics/outside.ipynb #5bea59e1

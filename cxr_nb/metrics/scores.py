@@ -110,7 +110,7 @@ def _from_sums(sums: Floats, positives: Floats, negatives: Floats) -> dict[str, 
         "exact_match": right / (wrong + right),
     }
 
-# %% ../../nbs/metrics/scores.ipynb #941094c6
+# %% ../../nbs/metrics/scores.ipynb #947144de
 def condition_kernel(scored: Scored, ranking_only: bool = False) -> Kernel:
     """From counts to a value per replicate, by (label position, metric). Position -1 pools the labels."""
     known, size = ~np.isnan(scored.truth), scored.clusters.max() + 1
@@ -120,7 +120,7 @@ def condition_kernel(scored: Scored, ranking_only: bool = False) -> Kernel:
     ]
     sums, unset = None if ranking_only else _sums(scored, size), (np.isnan(scored.thresholds) & known).any(axis=0)
     cells = [(-1, name) for name in POOLED if name in THRESHOLD_FREE or not unset.any()]
-    for label, lacking in enumerate(unset):
+    for label, lacking in enumerate(np.ravel(unset)):
         cells += [(label, name) for name in KINDS if name not in POOLED and (name in THRESHOLD_FREE or not lacking)]
     cells = [cell for cell in cells if cell[1] in RANKING or not ranking_only]
 

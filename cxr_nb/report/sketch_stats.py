@@ -14,11 +14,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from .canvas import COLOURS, GREY, GUIDE, canvas, styled
 
-# %% ../../nbs/report/sketch_stats.ipynb #7c4a2b5e
+# %% ../../nbs/report/sketch_stats.ipynb #04446f57
 @styled
 def draw_spreads(samples: Mapping[str, ArrayLike]) -> Figure:
     """A histogram of each sample about its own mean, on one scale."""
-    centred = {name: np.asarray(values) - np.mean(values) for name, values in samples.items()}
+    centred = {name: np.asarray(values) - np.asarray(values).mean() for name, values in samples.items()}
     most = max(np.abs(values).max() for values in centred.values())
     figure, axes = canvas(len(samples), 2.2, sharex=True, sharey=True)
     for axis, (name, values), colour in zip(axes, centred.items(), [GREY, COLOURS[0], COLOURS[3]], strict=False):
