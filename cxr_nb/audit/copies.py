@@ -11,11 +11,11 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
-from .thumbnails import STACK, WHOLE, fade, pixels_of, relief, resampled, trimmed, unit
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from .thumbnails import STACK, WHOLE, fade, pixels_of, relief, resampled, trimmed, unit
 from ..core.cache import batched
 from ..core.progress import progress
 from ..data.threads import side_by_side

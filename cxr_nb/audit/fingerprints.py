@@ -17,13 +17,13 @@ from typing import Protocol
 
 import numpy as np
 import pandas as pd
-from .copies import copy_groups, linked_groups
-from .pages import blanks_and_pages
-from .thumbnails import thumbnail_of
 from numpy.typing import NDArray
 from PIL import Image
 from scipy.fft import dctn
 
+from .copies import copy_groups, linked_groups
+from .pages import blanks_and_pages
+from .thumbnails import thumbnail_of
 from ..core.cache import cached_rows, code_digest, digest, file_stamps
 from ..core.errors import InputError
 from ..core.progress import progress

@@ -10,15 +10,15 @@ import io
 from pathlib import Path
 
 import pandas as pd
-from .posture import NO_CHEST, WRONG_VIEW, doubts
-from .thumbnails import SIDE
-from ..sources.dicom_tree import of_another_patient
 from PIL import Image, ImageDraw
 
+from .posture import NO_CHEST, WRONG_VIEW, doubts
+from .thumbnails import SIDE
 from ..core.cache import batched
 from ..core.errors import InputError
 from ..core.files import atomic
 from ..data.shareable import write_csv
+from ..sources.dicom_tree import of_another_patient
 
 # %% ../../nbs/audit/image_quality.ipynb #301ccb67
 LEFT_OUT = {

@@ -8,10 +8,10 @@ __all__ = ['FAULTS', 'shared_radiographs', 'cluster_ids', 'repeated_images', 're
 # %% ../../nbs/audit/integrity.ipynb #9d5281d0
 import numpy as np
 import pandas as pd
+
 from .copies import linked_groups
 from .leakage import REPORT_LIKE, UNSURE
 from .splits import splits_of
-
 from ..core.errors import InputError, listed
 from ..data.schema import report_text
 

@@ -11,9 +11,9 @@ from functools import cache
 from itertools import product
 
 import numpy as np
-from .thumbnails import STACK, fade, pixels_of, relief, resampled, trimmed, unit
 from numpy.typing import ArrayLike, NDArray
 
+from .thumbnails import STACK, fade, pixels_of, relief, resampled, trimmed, unit
 from ..core.cache import batched
 from ..core.progress import progress
 from ..data.threads import side_by_side

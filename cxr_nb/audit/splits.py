@@ -9,9 +9,9 @@ __all__ = ['ROTATIONS', 'split_method', 'require_all_splits', 'random_splits', '
 # %% ../../nbs/audit/splits.ipynb #f931168d
 import numpy as np
 import pandas as pd
-from .stratify import spread, stratified_sample
 from numpy.typing import NDArray
 
+from .stratify import spread, stratified_sample
 from ..core.errors import InputError, listed, suggestion
 from ..core.settings import Split
 from ..data.values import SPLITS

@@ -11,8 +11,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from ..encoders.texts import text_features
-from ..training.linear import logistic_scores, tfidf_features
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 from scipy.sparse import csr_matrix, hstack
@@ -24,12 +22,14 @@ from ..core.cache import code_digest, digest
 from ..core.hub import revision
 from ..core.settings import Models, Tuning
 from ..core.shards import Compute
+from ..encoders.texts import text_features
 from .answers import Answerer, Defined, name_query
 from .black_box import tuned_scores
 from .fitting import Reports
 from .judges import hypothesis, judged_options
 from ..text.patterns import sentences
 from ..text.statements import roots, statements
+from ..training.linear import logistic_scores, tfidf_features
 
 
 @dataclass(frozen=True)

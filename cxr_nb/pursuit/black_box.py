@@ -11,8 +11,6 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import torch
-from ..encoders.runtime import device, by_length, load_tokenizer, mixed_precision, padded, seeded, tokenize
-from ..encoders.texts import load_backbone, mean_of_tokens
 from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.metrics import average_precision_score
@@ -22,6 +20,8 @@ from torch.optim.lr_scheduler import LambdaLR
 from ..core.cache import Arrays
 from ..core.progress import progress
 from ..core.settings import Tuning
+from ..encoders.runtime import by_length, device, load_tokenizer, mixed_precision, padded, seeded, tokenize
+from ..encoders.texts import load_backbone, mean_of_tokens
 
 ROLE = "black_box"
 

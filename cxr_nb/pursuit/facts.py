@@ -14,6 +14,11 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
+
+from ..core.cache import code_digest, digest
+from ..core.hub import revision
+from ..core.shards import Compute
 from cxr_nb.encoders.runtime import (
     length_batches,
     load_once,
@@ -24,11 +29,6 @@ from cxr_nb.encoders.runtime import (
     tokenize,
     transformers_library,
 )
-from numpy.typing import NDArray
-
-from ..core.cache import code_digest, digest
-from ..core.hub import revision
-from ..core.shards import Compute
 from ..text.statements import is_noun, kind_of
 
 HEDGES = {"uncertain": "possible", "historical": "history of"}

@@ -14,21 +14,21 @@ from typing import Any
 
 import numpy as np
 import torch
-from cxr_nb.encoders.runtime import (
-    device,
-    by_length,
-    load_once,
-    load_pretrained,
-    load_tokenizer,
-    tokenize,
-    transformers_library,
-)
 from numpy.typing import NDArray
 from torch import nn
 
 from ..core.cache import code_digest, digest
 from ..core.hub import loading, locate, revision
 from ..core.shards import Compute
+from cxr_nb.encoders.runtime import (
+    by_length,
+    device,
+    load_once,
+    load_pretrained,
+    load_tokenizer,
+    tokenize,
+    transformers_library,
+)
 
 YES, UNKNOWN, NO = 1, 0, -1
 ANSWER_WORDS = {YES: "yes", UNKNOWN: "unknown", NO: "no"}

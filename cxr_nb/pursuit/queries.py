@@ -14,14 +14,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from ..encoders.texts import text_features
 from numpy.typing import NDArray
 
 from ..core.errors import InputError
 from ..core.files import read_text
 from ..core.settings import Models, Pursuit
-from ..core.sharing import LEAST
 from ..core.shards import Compute
+from ..core.sharing import LEAST
+from ..encoders.texts import text_features
 from .answers import Defined, name_query, query_statement
 from .facts import HEDGES, extract_facts
 from ..text.patterns import sentences, words

@@ -9,12 +9,12 @@ __all__ = ['DESIGNS', 'QUESTIONS', 'planted_effects', 'answers', 'cautions']
 from collections.abc import Callable
 
 import pandas as pd
+
+from ..core.sharing import WITHHELD
 from .clinical import RARE, probes, pursuit_rows, rare_labels, tested_counts
 from .methods import answered_by_model, edits
 from .results import Results, alone, count_text, in_words, named, with_interval
 from .verdicts import direction, find_contrast, interval_withheld, opening, phrase, reads, verdict
-
-from ..core.sharing import WITHHELD
 
 
 def _called(results: Results, condition: str, first: bool = False) -> str:

@@ -10,6 +10,7 @@ __all__ = ['RARE', 'LEAST_STEPS', 'SEXES', 'COUNTS', 'RATES', 'BASELINES', 'MATC
 
 # %% ../../nbs/report/clinical.ipynb #d389e622
 import pandas as pd
+
 from .layout import across_columns, spread
 from .results import VALUES, Results, count_text, numbers
 

@@ -11,9 +11,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
-from .public_words import lettered_analyses, model_names, shareable_settings
-from .small_rates import Adjust
-from .strict import strict_tables
 
 from ..core.files import read_record
 from ..core.outputs import write_manifest
@@ -22,7 +19,10 @@ from ..core.sharing import Sharing, Tables
 from ..core.workspace import Workspace
 from ..data.shareable import write_csv, write_tables
 from .handed_in import handed_in, stage_folders
+from .public_words import lettered_analyses, model_names, shareable_settings
 from .rare import COMMON, rare_labels, stored_predictions, without_rare_labels
+from .small_rates import Adjust
+from .strict import strict_tables
 
 FOLDERS = {"shared": "report", "author": "full-report"}
 DRAFT = ".partial/page"  # where a report is built, until it is whole and takes its folder

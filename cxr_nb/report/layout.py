@@ -11,10 +11,10 @@ import tomllib
 from itertools import product
 
 import pandas as pd
-from .results import Results, count_text, in_words, named, with_interval
 
 from ..core.files import RESOURCES, read_text
 from ..core.sharing import WITHHELD
+from .results import Results, count_text, in_words, named, with_interval
 
 CODES = ("metric", "endpoint", "text")
 

@@ -9,10 +9,9 @@ __all__ = ['SOURCES', 'LABELLED', 'ORIGINS', 'TIMES', 'SCALING', 'PARTS', 'cohor
 # %% ../../nbs/report/methods.ipynb #8939a6a1
 from collections.abc import Callable, Iterable, Iterator
 
+from ..core.settings import PublishedNetworks
 from .results import Results, count_text, in_words, named, numbers
 from .verdicts import reads
-
-from ..core.settings import PublishedNetworks
 
 SOURCES = {
     "phantom": "a synthetic cohort",

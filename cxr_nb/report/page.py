@@ -13,11 +13,11 @@ from collections.abc import Iterable
 from html import escape
 
 import pandas as pd
-from .results import HEADINGS, VALUES, Results, cell_text, in_words
 from IPython.display import HTML, display
 
 from ..core.files import RESOURCES, read_text
 from ..core.sharing import LEAST
+from .results import HEADINGS, VALUES, Results, cell_text, in_words
 
 SHOWN: list[str] = []  # all text of the page so far, for the list of terms
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from .small_rates import Allowed, Key, found_at_90
 from numpy.typing import NDArray
 
 from ..core.sharing import Tables, is_small
+from .small_rates import Allowed, Key, found_at_90
 
 CURVES = ("reliability", "decision_curves", "curves")  # those with the least choice of points come first
 KEY, CASES = ["endpoint", "condition", "label"], ["true_positives", "false_positives"]

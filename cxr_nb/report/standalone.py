@@ -10,11 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
-from .canvas import save_figure
-from .plots import condition_forest
 
 from ..core.outputs import publish, write_manifest
 from ..data.shareable import write_tables
+from .canvas import save_figure
+from .plots import condition_forest
 
 
 def publish_statistics(tables: dict[str, pd.DataFrame], out: Path, settings: dict) -> None:

@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+
+from ..core.sharing import HIDDEN, Sharing, Tables, is_small
 from .public_words import in_public_words, lettered, numbered, without_quotations
 from cxr_nb.report.small_counts import (
     all_marks,
@@ -34,8 +36,6 @@ from cxr_nb.report.small_rates import (
     without_telling_intervals,
 )
 from .small_steps import CURVES, coarser
-
-from ..core.sharing import HIDDEN, Sharing, Tables, is_small
 
 # %% ../../nbs/report/strict.ipynb #e5bb51ac
 def _answer_totals(answers: pd.DataFrame) -> pd.DataFrame:

@@ -8,9 +8,9 @@ __all__ = ['ALPHA', 'PHRASES', 'INPUTS', 'direction', 'interval_withheld', 'find
 
 # %% ../../nbs/report/verdicts.ipynb #a6156571
 import pandas as pd
-from .results import Results, in_words, named, with_interval
 
 from ..core.sharing import WITHHELD
+from .results import Results, in_words, named, with_interval
 
 ALPHA = 0.05
 

@@ -29,7 +29,6 @@ from ..core.study_file import load_study
 def _headlines(work: Path, out: Path) -> None:
     from cxr_nb.report.answers import answers, cautions
     from cxr_nb.report.results import Results
-
     from cxr_nb.run.report import FOLDERS, where_reports_are
 
     results = Results(full if (full := work / FOLDERS["author"]).exists() else out)
@@ -69,7 +68,6 @@ def _label(given: argparse.Namespace) -> None:
 # %% ../../nbs/run/cli.ipynb #3de3b9e6
 def _stats(given: argparse.Namespace) -> None:
     from cxr_nb.report.layout import spread
-
     from cxr_nb.stats import prediction_statistics
 
     options = {name: getattr(given, name) for name in "subgroups columns intervals replicates seed public out".split()}

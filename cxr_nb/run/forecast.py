@@ -10,14 +10,14 @@ from collections import defaultdict
 
 import numpy as np
 import pandas as pd
-from ..audit.splits import splits_of
-from ..training.schedule import schedule_for
 
+from ..audit.splits import splits_of
 from ..core.files import read_text
 from ..core.hub import locate
 from ..core.settings import NarrowNetworks, PublishedNetworks, Settings
 from ..core.workspace import Workspace
 from ..data.schema import report_text
+from ..training.schedule import schedule_for
 
 # %% ../../nbs/run/forecast.ipynb #5ee007ba
 def expected_half_width(positives: pd.Series, negatives: pd.Series, auroc: float = 0.8) -> pd.Series:

@@ -13,9 +13,6 @@ from pathlib import Path
 
 import pandas as pd
 import tomli_w
-from ..sources.columns import UNASKED
-from ..sources.mimic import find_cxr_lt, find_reports
-from ..sources.plain import IMAGE_SUFFIXES, image_names
 
 from ..core.errors import InputError, listed
 from ..core.files import RESOURCES, read_text, write_text
@@ -25,6 +22,9 @@ from ..data.table_labels import coded_labels
 from ..data.tables import TABLE_SUFFIXES, column_named, read_table
 from .layout import proposed_sections
 from .proposal import Proposal, propose
+from ..sources.columns import UNASKED
+from ..sources.mimic import find_cxr_lt, find_reports
+from ..sources.plain import IMAGE_SUFFIXES, image_names
 
 MARKERS = {
     "rexgradient": "train_metadata_view_position.json",

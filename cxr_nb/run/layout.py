@@ -12,11 +12,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..sources.plain import source_of_table
-
 from ..core.errors import InputError, listed
 from ..core.settings import Sections, Settings
 from ..data.reports import readings_of, unknown_headings
+from ..sources.plain import source_of_table
 from ..text.sections import SECTIONS, Reading
 
 SAMPLE = 5000  # reports, spread over the table: enough to see any heading that would stop a run

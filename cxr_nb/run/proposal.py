@@ -12,14 +12,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import pandas as pd
-from ..sources.columns import UNASKED, backs, usual_role
-from ..sources.plain import IMAGE_SUFFIXES
 
 from ..core.errors import InputError
 from ..core.files import vocabulary
 from ..data.table_labels import names_in
 from ..data.tables import header_key
 from ..data.values import BLANK, UNKNOWN, label_code, parsed, split_of
+from ..sources.columns import UNASKED, backs, usual_role
+from ..sources.plain import IMAGE_SUFFIXES
 from ..text.sections import split_sections
 from ..text.voices import described
 

@@ -11,11 +11,11 @@ from contextlib import suppress
 from functools import cache
 
 import pandas as pd
-from .rows import looks_like_lines, status_of
 
 from ..core.files import vocabulary
 from ..core.settings import Columns
 from ..data.tables import column_named, header_key, required_column
+from .rows import looks_like_lines, status_of
 from ..text.screening import names_a_kind_of_exam
 
 _ROLES = {role: "|".join(names) for role, names in vocabulary("columns.toml")["roles"].items()}

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from .drawing import draw_radiograph
 from scipy.special import expit
 
 from ..core.cache import code_digest, digest
@@ -19,6 +18,7 @@ from ..core.progress import progress
 from ..core.settings import FIVE_OBSERVATIONS, Settings
 from ..data.schema import Source, study_table
 from ..data.threads import side_by_side
+from .drawing import draw_radiograph
 
 _PHRASES = vocabulary("phantom.toml")
 

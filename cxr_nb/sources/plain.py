@@ -14,8 +14,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from .columns import headers_in, mapped_columns
-from .rows import disagreeing, own_study_ids, parsed_order, with_joined_texts
 
 from ..core.errors import InputError, listed
 from ..core.settings import Data, Labels, Settings, Split
@@ -25,6 +23,8 @@ from ..data.table_labels import coded_labels, derived_label, unmatched_names
 from ..data.tables import column_named, read_table, required_column
 from ..data.targets import labels_to_bring, no_such_label
 from ..data.values import age_notes, dates, parsed, split_of
+from .columns import headers_in, mapped_columns
+from .rows import disagreeing, own_study_ids, parsed_order, with_joined_texts
 from ..text.reading import refuse_long_report
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".dcm", ".dicom", ".jp2", ".tif", ".tiff", ".bmp")

@@ -8,15 +8,15 @@ __all__ = ['PENALTIES', 'FOLDS', 'fit_logistic', 'fit_probe', 'probe_probabiliti
 # %% ../../nbs/training/probes.ipynb #004d6053
 import numpy as np
 import torch
-from ..encoders.products import linear
-from ..encoders.runtime import device, one_core
-from .data import Examples
 from numpy.typing import NDArray
 from scipy.special import expit
 from torch import Tensor
 from torch.nn import functional
 
 from ..core.cache import Arrays
+from ..encoders.products import linear
+from ..encoders.runtime import device, one_core
+from .data import Examples
 
 PENALTIES = 10 ** np.arange(4.5, -1.1, -0.5)
 FOLDS = 4

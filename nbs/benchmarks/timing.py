@@ -6,8 +6,8 @@ from tempfile import TemporaryDirectory
 
 from cxr_nb.core.settings import Settings
 from cxr_nb.core.shards import Compute
-from cxr_nb.sources.openi import packaged_reports, read_openi
 from cxr_nb.data.schema import report_text
+from cxr_nb.sources.openi import packaged_reports, read_openi
 
 _folders = []
 

@@ -14,8 +14,8 @@ from PIL import Image
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.uid import ComputedRadiographyImageStorage, ExplicitVRLittleEndian, generate_uid
 
-from cxr_nb.sources.phantom import phantom_rows
 from cxr_nb.labels import label_reports
+from cxr_nb.sources.phantom import phantom_rows
 
 
 def studies(size):
