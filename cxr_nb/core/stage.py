@@ -49,7 +49,7 @@ def cells_of(notebook: Path, kind: str = "code") -> list[str]:
 
 def notebook_of(code: list[str]) -> dict:
     """A notebook of these cells under a parameters cell. nbformat would take longer to import than a stage to run."""
-    blank = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+    blank: dict = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
     cells = [blank | {"source": 'study_file = "study.toml"', "metadata": {"tags": ["parameters"]}}]
     cells += [blank | {"source": source} for source in code]
     return {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
