@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['K', 'T', 'R', 'connect', 'Compute']
 
-# %% ../../nbs/core/shards.ipynb #44c23cd5
+# %% ../../nbs/core/shards.ipynb #843e198b
 import pickle
 import sys
 from collections import deque
@@ -15,13 +15,14 @@ from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import cloudpickle
 from numpy.typing import NDArray
 
 from .cache import Arrays, batched, cached_rows, digest, is_whole, library_versions, save_arrays
+from .code import parcel
 from .errors import InputError
 from .files import RESOURCES
 from .hardware import Device, choose_device, using
+from .processes import fit_each
 from .progress import progress
 from .settings import Cluster, Hardware
 
@@ -76,11 +77,11 @@ def _device_of_workers(cluster: Cluster, hardware: Hardware) -> Device:
 
 _UNLIKE = "cluster.scheduler: its workers would compute differently ({}). Set [hardware] to what all of them have."
 
-# %% ../../nbs/core/shards.ipynb #7040e58c
+# %% ../../nbs/core/shards.ipynb #9816231e
 _ONE_AT_A_TIME = Lock()
 
 
-def _on_worker(parcel: bytes, hardware: Hardware, key: str, code: str) -> Any:
+def _on_worker(packed: bytes, hardware: Hardware, key: str, code: str) -> Any:
     from distributed import get_worker
 
     if code != _package_digest():  # a worker may have joined after the checks above
@@ -88,12 +89,12 @@ def _on_worker(parcel: bytes, hardware: Hardware, key: str, code: str) -> Any:
     with _ONE_AT_A_TIME, using(device := choose_device(hardware), cores := get_worker().state.nthreads):
         if device.key != key:
             raise InputError(_UNLIKE.format(f"{key} and {device.key}"))
-        function, shard = pickle.loads(parcel)
+        function, shard = pickle.loads(packed)
         if torch := sys.modules.get("torch"):
             torch.set_num_threads(cores)
         return function(shard)
 
-# %% ../../nbs/core/shards.ipynb #ecba42b7
+# %% ../../nbs/core/shards.ipynb #36a1cd73
 def _on_cluster(compute: "Compute", function: Callable[[T], R], shards: Iterable[T]) -> Iterator[R]:
     import dask
 
@@ -102,13 +103,13 @@ def _on_cluster(compute: "Compute", function: Callable[[T], R], shards: Iterable
         running: deque = deque()
         for shard in shards:
             with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
-                running.append(client.submit(_on_worker, cloudpickle.dumps((function, shard)), *terms, pure=False))
+                running.append(client.submit(_on_worker, parcel((function, shard)), *terms, pure=False))
             while len(running) > 2 * max(1, sum(client.nthreads().values())):
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
 
-# %% ../../nbs/core/shards.ipynb #82f1ae3f
+# %% ../../nbs/core/shards.ipynb #d3925a1d
 class Compute:
     """A cache folder and a place to run shards."""
 
@@ -163,7 +164,9 @@ class Compute:
         """The file of each model. Those not cached whole are fitted, and stored as each comes back."""
         paths = {name: self.cache / kind / f"{key}.safetensors" for name, key in keys.items()}
         missing = {path: name for name, path in paths.items() if not is_whole(path)}
-        fitted = self.map(fit, map(job, missing.values())) if missing else iter(())
+        names = list(missing.values())
+        on_cluster = names and self.cluster.scheduler
+        fitted = self.map(fit, map(job, names)) if on_cluster else fit_each(fit, job, names, self.device)
         for path, model in zip(progress(missing, f"fitting {kind} models"), fitted, strict=True):
             save_arrays(path, model)
         return paths
