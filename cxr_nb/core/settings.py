@@ -266,34 +266,34 @@ class Run(Section):
     work: Path = Path()
     trained: Path | None = None
 
-# %% ../../nbs/core/settings.ipynb #d5af9621
-def _follow_preset(study: "Settings") -> None:
-    paper, labels, pursuit = study.models.preset == "paper", study.labels, study.pursuit
+# %% ../../nbs/core/settings.ipynb #9b57d2a7
+def _follow_preset(settings: "Settings") -> None:
+    paper, labels, pursuit = settings.models.preset == "paper", settings.labels, settings.pursuit
     if labels.source is None and not (labels.derive and set(labels.targets) - set(labels.derive)):
         labels.source = "table" if labels.derive else "chexbert" if paper else "rules"
-    as_published = paper or study.protocol == "ipcrr"
+    as_published = paper or settings.protocol == "ipcrr"
     pursuit.networks = pursuit.networks or ("published" if as_published else "narrow")
     pursuit.mining = pursuit.mining or ("published" if as_published else "merged")
     pursuit.prompt = pursuit.prompt or ("published" if as_published else "flan")
     pursuit.stopping = pursuit.stopping or ("published" if pursuit.networks == "published" else "bounds")
 
 
-def _follow_protocol(study: "Settings") -> None:
-    study.stats.intervals = study.stats.intervals or ("percentile" if study.protocol else "corrected")
-    fusion = study.fusion
+def _follow_protocol(settings: "Settings") -> None:
+    settings.stats.intervals = settings.stats.intervals or ("percentile" if settings.protocol else "corrected")
+    fusion = settings.fusion
     spelt_out = all(getattr(fusion, key) for key in PUBLISHED_SCHEDULE)  # a whole schedule of one's own is not adapted
-    fusion.schedule = fusion.schedule or ("published" if study.protocol == "fusion" or spelt_out else "fitted")
+    fusion.schedule = fusion.schedule or ("published" if settings.protocol == "fusion" or spelt_out else "fitted")
     for key, value in PUBLISHED_SCHEDULE.items() if fusion.schedule == "published" else ():
         setattr(fusion, key, getattr(fusion, key) or value)
 
-# %% ../../nbs/core/settings.ipynb #f1ef5796
-def _check_together(study: "Settings") -> None:
+# %% ../../nbs/core/settings.ipynb #4cb7fec9
+def _check_together(settings: "Settings") -> None:
     for key in "labels.targets labels.endpoints fusion.seeds pursuit.tasks pursuit.seeds pursuit.baselines".split():
-        if len(set(values := attrgetter(key)(study))) < len(values):
+        if len(set(values := attrgetter(key)(settings))) < len(values):
             raise ValueError(f"{key} names a value twice")
-    if "macro" in study.labels.targets + study.pursuit.tasks:
+    if "macro" in settings.labels.targets + settings.pursuit.tasks:
         raise ValueError("a label cannot be called 'macro', which names the mean over labels")
-    if study.split.rotate and (study.labels.cohort_size or study.split.by not in ("auto", "random")):
+    if settings.split.rotate and (settings.labels.cohort_size or settings.split.by not in ("auto", "random")):
         raise ValueError("split.rotate makes its own random splits: remove split.by and labels.cohort_size")
 
 # %% ../../nbs/core/settings.ipynb #c6741410

@@ -38,15 +38,15 @@ def _headlines(work: Path, out: Path) -> None:
         print(textwrap.fill(line, 100, initial_indent="- ", subsequent_indent="  "))
     print(f"\n{where_reports_are(work, out)}")
 
-# %% ../../nbs/run/cli.ipynb #4f55338d
+# %% ../../nbs/run/cli.ipynb #d33fbe42
 def _run(given: argparse.Namespace) -> None:
-    study = load_study(given.study, given.set, out=given.out, work=given.work)
+    settings = load_study(given.study, given.set, out=given.out, work=given.work)
     from cxr_nb.run.runner import run_study
 
-    if run_study(study, given.until, given.notebooks):
-        _headlines(study.run.work, study.run.out)
+    if run_study(settings, given.until, given.notebooks):
+        _headlines(settings.run.work, settings.run.out)
     else:
-        print(f"Stopped after {given.until}. The executed notebooks are in {study.run.work}.")
+        print(f"Stopped after {given.until}. The executed notebooks are in {settings.run.work}.")
 
 
 def _init(given: argparse.Namespace) -> None:

@@ -34,16 +34,16 @@ def _epoch_seconds(weights: float, studies: pd.DataFrame, batch: int, trials: di
     flops = max((trial["flops"] for trial in trials.values()), default=1e11) / 2
     return train * (6 * weights / flops + 0.003 / batch)
 
-# %% ../../nbs/run/forecast.ipynb #2c500787
+# %% ../../nbs/run/forecast.ipynb #05fc46c2
 def _fusion_seconds(
-    study: Settings, studies: pd.DataFrame, endpoints: int, trials: dict[str, dict]
+    settings: Settings, studies: pd.DataFrame, endpoints: int, trials: dict[str, dict]
 ) -> dict[str, float]:
-    fusion = study.fusion
+    fusion = settings.fusion
     rate = defaultdict(float, {role: trial["seconds"] for role, trial in trials.items()})
     images = (studies[["image_1", "image_2"]] != "").sum()
     texts = 2.5 * report_text(studies).nunique() + studies["indication"].nunique() / 2  # in lengths of a report
     conditions = 20 if images["image_2"] else images.any() + 6 * ("text_encoder" in trials)
-    conditions += sum(not own.predictions for own in study.conditions.values())
+    conditions += sum(not own.predictions for own in settings.conditions.values())
     schedule = schedule_for(fusion, int((studies["split"] == "train").sum()))
     until = min(schedule.max_epochs, (schedule.planned_epochs or 1.5 * schedule.patience) + schedule.patience)
     epochs = conditions * endpoints * len(fusion.seeds) * until
@@ -51,12 +51,12 @@ def _fusion_seconds(
     encoding = images.sum() * rate["image_encoder"] + texts * rate["text_encoder"]
     return {"encoding": encoding, "fusion": epochs * epoch * fusion.enabled}
 
-# %% ../../nbs/run/forecast.ipynb #cf560d00
-def _pursuit_seconds(study: Settings, studies: pd.DataFrame, trials: dict[str, dict]) -> dict[str, float]:
-    pursuit = study.pursuit
+# %% ../../nbs/run/forecast.ipynb #e5ee6039
+def _pursuit_seconds(settings: Settings, studies: pd.DataFrame, trials: dict[str, dict]) -> dict[str, float]:
+    pursuit = settings.pursuit
     rate = defaultdict(float, {role: trial["seconds"] for role, trial in trials.items()})
     reports, folds = report_text(studies).nunique(), len(splits_of(studies))
-    answerer = study.models.answerer
+    answerer = settings.models.answerer
     published = answerer != "rules" and "ConditionalGeneration" in read_text(
         locate("answerer", answerer) / "config.json"
     )
@@ -67,13 +67,13 @@ def _pursuit_seconds(study: Settings, studies: pd.DataFrame, trials: dict[str, d
     if pursuit.networks == "published":
         form, sizes = pursuit.published, [pursuit.clusters, *pursuit.published.widths]
         weights = 4 * np.dot(sizes[:-1], sizes[1:])
-    fits = len(study.tasks) * (len(pursuit.seeds) + 2 * pursuit.leakage)
+    fits = len(settings.tasks) * (len(pursuit.seeds) + 2 * pursuit.leakage)
     epochs = fits * (form.random_epochs + form.querier_epochs * (1 + form.budget / 6))
     tuned = 4 * folds * reports * pursuit.tuning.epochs * ("encoder_full" in pursuit.baselines)
     return {
         "answering": answering,
         "pursuit": epochs * _epoch_seconds(weights, studies, form.batch_size, trials),
-        "baselines": reports * len(study.tasks) * rate["zero_shot"] + tuned * rate["black_box"],
+        "baselines": reports * len(settings.tasks) * rate["zero_shot"] + tuned * rate["black_box"],
     }
 
 # %% ../../nbs/run/forecast.ipynb #3860d1f5
@@ -91,14 +91,14 @@ def _positives(counts: pd.DataFrame) -> str:
     table["AUROC to within"] = widths.map("±{:.2f}".format, na_action="ignore").fillna("too rare to estimate")
     return table.reset_index().to_string(index=False)
 
-# %% ../../nbs/run/forecast.ipynb #67bb2265
-def forecast(study: Settings, trials: dict[str, dict]) -> str:
+# %% ../../nbs/run/forecast.ipynb #0e2e204c
+def forecast(settings: Settings, trials: dict[str, dict]) -> str:
     """The positives per split, the interval to expect, and the time to expect."""
-    work = Workspace(study.run.work)
+    work = Workspace(settings.run.work)
     studies = work.table("labels/studies")
-    seconds = _fusion_seconds(study, studies, len(work.table("labels/endpoints")), trials)
+    seconds = _fusion_seconds(settings, studies, len(work.table("labels/endpoints")), trials)
     if "fact_encoder" in trials:
-        seconds |= _pursuit_seconds(study, studies, trials)
+        seconds |= _pursuit_seconds(settings, studies, trials)
     total = duration(sum(seconds.values()) + 60)
     if parts := ", ".join(f"{name} {duration(value)}" for name, value in seconds.items() if value >= 1):
         total += f" ({parts})"
