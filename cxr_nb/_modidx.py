@@ -1976,6 +1976,7 @@ d = { 'settings': {'doc_baseurl': '/', 'doc_host': '', 'git_url': '', 'lib_path'
                                      'cxr_nb.run.finished.joined': ('run/finished.html#joined', 'cxr_nb/run/finished.py'),
                                      'cxr_nb.run.finished.load_run': ('run/finished.html#load_run', 'cxr_nb/run/finished.py'),
                                      'cxr_nb.run.finished.with_call': ('run/finished.html#with_call', 'cxr_nb/run/finished.py'),
+                                     'cxr_nb.run.finished.with_numbers': ('run/finished.html#with_numbers', 'cxr_nb/run/finished.py'),
                                      'cxr_nb.run.finished.with_risk': ('run/finished.html#with_risk', 'cxr_nb/run/finished.py'),
                                      'cxr_nb.run.finished.work_folder': ('run/finished.html#work_folder', 'cxr_nb/run/finished.py')},
             'cxr_nb.run.forecast': { 'cxr_nb.run.forecast._epoch_seconds': ('run/forecast.html#_epoch_seconds', 'cxr_nb/run/forecast.py'),

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ..core.errors import InputError, listed, suggestion
+from ..core.errors import InputError, suggestion
 from ..core.own import OwnInput
 from ..core.workspace import Workspace
 from .analysis import Analysis, analyses, bootstrap_table, seed_ranges
@@ -76,7 +76,7 @@ def _check_same_studies(rows: pd.DataFrame, own: Sequence[str]) -> None:
             )
             raise InputError(f"The condition {name!r} {fault}. Score every condition on the same studies.")
 
-# %% ../../nbs/metrics/plan.ipynb #c8271650
+# %% ../../nbs/metrics/plan.ipynb #bca01e28
 def make_plan(
     work: Workspace,
     method: Method,
@@ -102,7 +102,7 @@ def make_plan(
     table = pd.concat([table, family_rows({"planted": if_run(list(planted), ["auroc"])}, [*main, *matched])])
     focus, early = focus_conditions(main, pairs, own), set(ran.loc[ran["timing"] == "prospective", "condition"])
     lost = [pair for pair in pairs if not set(pair) <= {*main, *matched}]
-    notes = [f"The primary pair {listed(pair)} cannot be scored on this cohort." for pair in lost]
+    notes = [f"The primary pair of {a} and {b} cannot be scored on this cohort." for a, b in lost]
     table = table[table["metric"].isin(list(method.metrics))].drop_duplicates()
     return Plan(method, table, focus, [name for name in focus if name in early], notes)
 

@@ -56,7 +56,7 @@ def why_no_interval(table: pd.DataFrame) -> str:
     ]
     return " ".join(["Where a number or its interval is missing, this is why.", *reasons]) if reasons else ""
 
-# %% ../../nbs/report/layout.ipynb #7802e7f5
+# %% ../../nbs/report/layout.ipynb #d808cc07
 def contrast_rows(table: pd.DataFrame) -> pd.DataFrame:
     if table.empty:
         return table
@@ -64,8 +64,10 @@ def contrast_rows(table: pd.DataFrame) -> pd.DataFrame:
     rows = shown.assign(comparison=shown["a"] + " − " + shown["b"])[["family", "comparison", "label", "metric"]]
     rows["difference"] = table.apply(with_interval, axis=1)
     rows["adjusted p"] = table["p_adjusted"].map(lambda p: "<0.001" if p < 0.001 else f"{p:.3f}", na_action="ignore")
-    if "seed_min" in table and table["seed_min"].notna().any():
-        low, high = (table[name].map("{:+z.3f}".format) for name in ("seed_min", "seed_max"))
+    if "seed_min" in table and (table["seed_min"] < table["seed_max"]).any():
+        ends = table[["seed_min", "seed_max"]]
+        form = "{:+z.3f}" if (ends - ends.round(2)).abs().gt(1e-9).any(axis=None) else "{:+z.2f}"
+        low, high = (ends[name].map(form.format) for name in ends)
         rows["range over seeds"] = (low + " to " + high).str.replace("-", "−").where(table["seed_min"].notna(), "")
     rows["note"] = _notes(table)
     return rows.drop(columns=[name for name in ("family", "label") if rows[name].nunique() == 1])

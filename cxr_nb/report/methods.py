@@ -190,7 +190,7 @@ def _own_inputs(results: Results) -> Iterator[str]:
     if any(row["source"] in ORIGINS for row in inputs) and "embeddings" not in results.edited:
         yield "Their scaling was that of the training cohort." if results.external else SCALING
 
-# %% ../../nbs/report/methods.ipynb #4442a5ca
+# %% ../../nbs/report/methods.ipynb #50ab5a6f
 def _own_models(results: Results) -> Iterator[str]:
     for row in results.rows("conditions", own=True, lacks="").to_dict("records"):
         title = results.titles.model(row["condition"])
@@ -203,6 +203,7 @@ def _own_models(results: Results) -> Iterator[str]:
         network = "a linear model" if row["architecture"] == "linear" else f'the network "{row["architecture"]}"'
         loss = "" if row["loss"] in ("plain", "") else f' with the loss "{row["loss"]}"'
         trained = "" if results.external else " It was trained on the same splits as the others."
+        title = title.removesuffix(" (post-hoc)")
         yield f"The {row['timing']} model {title} read {reads(results, row['condition'])}, by {network}{loss}.{trained}"
 
 
