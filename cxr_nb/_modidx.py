@@ -1964,6 +1964,7 @@ d = { 'settings': {'doc_baseurl': '/', 'doc_host': '', 'git_url': '', 'lib_path'
                                                                                 'cxr_nb/run/finished.py'),
                                      'cxr_nb.run.finished.FinishedRun.tables': ( 'run/finished.html#finishedrun.tables',
                                                                                  'cxr_nb/run/finished.py'),
+                                     'cxr_nb.run.finished._author_tables': ('run/finished.html#_author_tables', 'cxr_nb/run/finished.py'),
                                      'cxr_nb.run.finished._filters': ('run/finished.html#_filters', 'cxr_nb/run/finished.py'),
                                      'cxr_nb.run.finished._folder_of_file': ('run/finished.html#_folder_of_file', 'cxr_nb/run/finished.py'),
                                      'cxr_nb.run.finished._is_work_folder': ('run/finished.html#_is_work_folder', 'cxr_nb/run/finished.py'),

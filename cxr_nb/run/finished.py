@@ -6,7 +6,7 @@
 __all__ = ['SCORED', 'Names', 'DETAILS', 'work_folder', 'with_risk', 'with_call', 'with_numbers', 'joined', 'Figures',
            'FinishedRun', 'load_run']
 
-# %% ../../nbs/run/finished.ipynb #85cddabd
+# %% ../../nbs/run/finished.ipynb #6c9317f0
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
@@ -24,6 +24,7 @@ from ..core.study_file import BUILT_IN, load_study
 from ..core.workspace import Workspace
 from ..data.shareable import write_csv
 from ..metrics.calibration import recalibration, risks
+from ..metrics.curves import curve_table
 from ..metrics.predictions import MODEL
 from ..report.handed_in import handed_in, shared_files
 from .stamps import finished_run
@@ -164,7 +165,15 @@ def joined(rows: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
             names[name] += "_own"
     return rows.join(own.rename(columns=names), on="study_id")
 
-# %% ../../nbs/run/finished.ipynb #ae2e5fe2
+# %% ../../nbs/run/finished.ipynb #b9903470
+def _author_tables(work: Workspace) -> dict[str, pd.DataFrame]:
+    tables = handed_in(work.root)[0]
+    if "curves" not in tables and "metrics" in tables and work.has("fusion/predictions"):
+        tested = pd.read_parquet(work.path("fusion/predictions.parquet"), filters=[("split", "=", "test")])
+        tables["curves"] = curve_table(tested.dropna(subset="y_true"))
+    return tables
+
+# %% ../../nbs/run/finished.ipynb #950c3a0b
 class Figures:
     """The report's figures, each a function that returns a matplotlib figure."""
 
@@ -175,7 +184,7 @@ class Figures:
         from cxr_nb.report.results import Results
 
         with TemporaryDirectory() as folder:
-            for name, table in handed_in(settings.run.work)[0].items():
+            for name, table in _author_tables(Workspace(settings.run.work)).items():
                 write_csv(table, Path(folder, "tables", f"{name}.csv"))
             write_about(Path(folder), settings, shareable_settings(settings, strict=False), audience="author")
             self._results, self._drawings = Results(folder), {drawing.__name__: drawing for drawing in FIGURES}
