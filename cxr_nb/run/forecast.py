@@ -51,7 +51,7 @@ def _fusion_seconds(
     encoding = images.sum() * rate["image_encoder"] + texts * rate["text_encoder"]
     return {"encoding": encoding, "fusion": epochs * epoch * fusion.enabled}
 
-# %% ../../nbs/run/forecast.ipynb #e5ee6039
+# %% ../../nbs/run/forecast.ipynb #07c7abeb
 def _pursuit_seconds(settings: Settings, studies: pd.DataFrame, trials: dict[str, dict]) -> dict[str, float]:
     pursuit = settings.pursuit
     rate = defaultdict(float, {role: trial["seconds"] for role, trial in trials.items()})
@@ -69,7 +69,13 @@ def _pursuit_seconds(settings: Settings, studies: pd.DataFrame, trials: dict[str
         weights = 4 * np.dot(sizes[:-1], sizes[1:])
     fits = len(settings.tasks) * (len(pursuit.seeds) + 2 * pursuit.leakage)
     epochs = fits * (form.random_epochs + form.querier_epochs * (1 + form.budget / 6))
-    tuned = 4 * folds * reports * pursuit.tuning.epochs * ("encoder_full" in pursuit.baselines)
+    tuned = (
+        2.2
+        * folds
+        * (studies["split"] == "train").sum()
+        * pursuit.tuning.epochs
+        * ("encoder_full" in pursuit.baselines)
+    )
     return {
         "answering": answering,
         "pursuit": epochs * _epoch_seconds(weights, studies, form.batch_size, trials),
