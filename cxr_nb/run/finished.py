@@ -100,7 +100,7 @@ def with_call(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(y_pred=(rows["decision"].fillna(call) if "decision" in rows else call).astype("Int8"))
 
 # %% ../../nbs/run/finished.ipynb #de598e2c
-SCORED = ["fusion/predictions", "fusion/matched", "ipcrr/learned", "ipcrr/predictions"]
+SCORED = ["fusion/predictions", "fusion/matched", "ipcrr/learned", "ipcrr/prospective", "ipcrr/predictions"]
 Names = str | list[str] | None
 
 
