@@ -102,6 +102,7 @@ class Eligible:
     notes: list[str]
     method: str  # how the split was made
     beside: list[Path]  # what was read that no setting names
+    cautions: list[str]
 
     def files(self) -> set[Path]:
         """The files to watch for changes."""
@@ -126,6 +127,7 @@ def gathered(
         notes=source.notes + flow.notes + images.notes,
         method=SPLIT_SENTENCES[how],
         beside=source.files,
+        cautions=source.cautions,
     )
 
 
@@ -146,5 +148,5 @@ def store(eligible: Eligible, work: StageFolder, external: bool) -> None:
     work.note(*(note.replace("cohort/", "external/*/cohort/") if external else note for note in eligible.notes))
     for name in ("studies", "images", "own", "opened", "everyone", "flow"):
         work.save(name, getattr(eligible, name))
-    if not external:
-        work.share("design", pd.DataFrame({"key": ["split"], "value": [eligible.method]}), names="key value")
+    said = [("split", eligible.method)] * (not external) + [("caution", text) for text in eligible.cautions]
+    work.share("design", pd.DataFrame(said, columns=["key", "value"]), names="key value")

@@ -6,6 +6,8 @@
 __all__ = ['with_risks', 'mean_risks']
 
 # %% ../../nbs/metrics/frozen.ipynb #f35f5adb
+from collections.abc import Sequence
+
 import pandas as pd
 
 from .calibration import risks
@@ -20,9 +22,9 @@ def with_risks(predictions: pd.DataFrame, lines: pd.DataFrame) -> pd.DataFrame:
     return table.assign(y_true=predictions["y_true"])
 
 
-def mean_risks(predictions: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    """What the named conditions, or else the first, make of the cohort under its first endpoint."""
-    names = names or list(predictions["condition"][:1])
+def mean_risks(predictions: pd.DataFrame, names: list[str], also: Sequence[str] = ()) -> pd.DataFrame:
+    """What the named conditions, or else the first, and those of `also` make of the cohort under its first endpoint."""
+    names = [*(names or predictions["condition"][:1]), *also]
     shown = predictions[(predictions["endpoint"] == predictions["endpoint"].iloc[0]) & predictions["risk"].notna()]
     groups = shown[shown["condition"].isin(names)].groupby(["condition", "label"], sort=False, as_index=False)
     return groups.agg(mean_risk=("risk", "mean"), called_positive=("y_pred", "sum")).astype({"called_positive": int})

@@ -18,6 +18,7 @@ from .curves import CONFUSION_SHARED, CURVES_SHARED, confusion_table, curve_tabl
 from .method import Method
 from .robustness import calibration
 from .subgroups import subgroups
+from .subsets import AUTHOR_ONLY
 
 # %% ../../nbs/metrics/tally.ipynb #26b3913c
 class Tally:
@@ -71,6 +72,8 @@ _OTHERWISE = {
     "curves": CURVES_SHARED,
     "external": {"names": "condition label", "counts": "called_positive", "rates": "mean_risk"},
     "focus": {"names": "condition"},
+    "orders": {"names": "views", "counts": "studies reordered", "of": "studies"},
+    **dict.fromkeys(AUTHOR_ONLY, dict[str, str]()),
     "measures": {"names": "name title own shared_like"},
     "intervals": {"names": "level kind adjustment"},
 }

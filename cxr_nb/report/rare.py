@@ -15,7 +15,14 @@ from ..core.sharing import ROOMY, is_small
 from ..core.workspace import StageFolder, Workspace
 
 LABEL = ["endpoint", "label"]
-PREDICTIONS = ("fusion/predictions", "fusion/matched", "fusion/swapped", "ipcrr/learned", "ipcrr/predictions")
+PREDICTIONS = (
+    "fusion/predictions",
+    "fusion/matched",
+    "fusion/swapped",
+    "ipcrr/learned",
+    "ipcrr/prospective",
+    "ipcrr/predictions",
+)
 COMMON = "common"  # the folder, within a stage's own, of the tables without rare labels
 
 # %% ../../nbs/report/rare.ipynb #2c7cf271
