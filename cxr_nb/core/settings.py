@@ -18,6 +18,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StringCo
 from .own import Contrasts, OwnCondition, OwnInput, check_own
 from .section import Section
 from .sharing import LEAST
+from .tuning import EncoderTuning
 
 FIVE_OBSERVATIONS = ("Atelectasis", "Cardiomegaly", "Edema", "Pleural Effusion", "Consolidation")
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -310,6 +311,7 @@ class Settings(Section):
     models: Models = Models()
     encoding: Encoding = Encoding()
     fusion: Fusion = Fusion()
+    tuning: EncoderTuning = EncoderTuning()
     inputs: dict[str, OwnInput] = {}
     conditions: dict[str, OwnCondition] = {}
     contrasts: Contrasts = Contrasts()
