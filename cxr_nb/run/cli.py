@@ -40,7 +40,8 @@ def _headlines(work: Path, out: Path) -> None:
 
 # %% ../../nbs/run/cli.ipynb #d33fbe42
 def _run(given: argparse.Namespace) -> None:
-    settings = load_study(given.study, given.set, out=given.out, work=given.work)
+    images = [f"data.images={given.images.expanduser().resolve()}"] if given.images else []
+    settings = load_study(given.study, [*given.set, *images], out=given.out, work=given.work)
     from cxr_nb.run.runner import run_study
 
     if run_study(settings, given.until, given.notebooks):
@@ -141,7 +142,7 @@ COMMANDS = {
 # %% ../../nbs/run/cli.ipynb #6085b80a
 def _add_shared_options(sub: dict[str, argparse.ArgumentParser]) -> None:
     for name in ("run", "explain", "predict", "lab"):
-        sub[name].add_argument("study", help="a TOML file, or demo, openi or openi_full")
+        sub[name].add_argument("study", help="a TOML file, or demo, openi, openi_full or openi_images")
         sub[name].add_argument("--work", type=Path, metavar="DIR", help="the private folder (default: work/<name>)")
     for name in ("run", "stats", "predict"):
         sub[name].add_argument("--out", type=Path, metavar="DIR", required=name != "run", help="the shareable folder")
@@ -169,6 +170,7 @@ def _parser() -> argparse.ArgumentParser:
     sub = {name: commands.add_parser(name, help=text, description=text) for name, (_, text) in COMMANDS.items()}
     _add_shared_options(sub)
     _add_stats_options(sub["stats"])
+    sub["run"].add_argument("--images", type=Path, metavar="DIR", help="the folder of images; it sets data.images")
     sub["run"].add_argument("--until", metavar="STAGE", help="stop after this stage, such as labels")
     sub["run"].add_argument("--notebooks", type=Path, metavar="DIR", help="run your own copies of the stage notebooks")
     sub["init"].add_argument("path", type=Path, help="a table, or a folder")
