@@ -103,6 +103,6 @@ def encode_inputs(
 STAGE = Stage(
     "embeddings",
     needs="cohort labels masks",
-    settings="encoding inputs hardware fusion.enabled data.columns labels pursuit.tasks",
+    settings="encoding inputs hardware fusion.enabled fusion.experiments data.columns labels pursuit.tasks",
     models="image_encoder text_encoder",
 )

@@ -6,7 +6,7 @@
 __all__ = ['PROJECTED', 'MINE', 'STAGE', 'masked', 'norm', 'Ordinary', 'projection', 'head', 'Projection', 'SectionGuard',
            'Matched', 'DeepSets', 'weighted_bce', 'plain_loss', 'two_passes', 'disagreement', 'sectionguard_loss',
            'moddrop_loss', 'consistency_loss', 'random_swap', 'published_conditions', 'added_conditions',
-           'learned_conditions', 'choose_threshold']
+           'order_conditions', 'learned_conditions', 'choose_threshold']
 
 # %% ../nbs/05_fusion.ipynb #24f85140
 from collections.abc import Collection, Sequence
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .audit.orders import REORDERED
 from .core.stage import Stage
 from .metrics.predictions import best_f1_threshold
 from .training.conditions import FUSED, IMAGES, Condition
@@ -219,6 +220,17 @@ def added_conditions(inputs: Collection[str]) -> list[Condition]:
         Condition("image_shuffled_indication", "Image and Indication, shuffled", shuffled, Ordinary, plain_loss),
         *shortcuts,
     ]
+
+# %% ../nbs/05_fusion.ipynb #0337484d
+def order_conditions(inputs: Collection[str], order: str) -> list[Condition]:
+    """The models of one image and of all inputs, under the order of images that the study does not use."""
+    ending, words = ("_by_view", "verified views") if order == "file" else ("_by_file", "file order")
+    rows = {row.name: row for row in published_conditions()}
+    found = []
+    for row in rows["primary_image"], rows["ordinary" if "indication" in inputs else "two_images"]:
+        reads = tuple(REORDERED.get(name, name) for name in row.inputs)
+        found.append(replace(row, name=row.name + ending, title=f"{row.title}, {words}", inputs=reads))
+    return [row for row in found if set(row.inputs) <= set(inputs)]
 
 # %% ../nbs/05_fusion.ipynb #0d75eb35
 def learned_conditions() -> list[Condition]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..core.errors import InputError
-from ..core.own import BUILT_IN_INPUTS, RESERVED_CONDITIONS, Timing, check_name
+from ..core.own import BUILT_IN_INPUTS, REORDERED_CONDITIONS, RESERVED_CONDITIONS, Timing, check_name
 
 INPUT_TIMING: dict[str, Timing] = {
     **BUILT_IN_INPUTS,
@@ -26,8 +26,11 @@ FUSED = (*IMAGES, "indication")
 PUBLISHED = """primary_image two_images indication indication_exact indication_expanded ordinary matched projection
 gates moddrop consistency moddrop_consistency random_swap deepsets sectionguard report report_exact report_expanded
 images_report images_report_gated""".split()
-CONTROLS = """primary_indication primary_secondary shuffled_indication image_shuffled_indication demographics
+CONTROLS = (
+    """primary_indication primary_secondary shuffled_indication image_shuffled_indication demographics
 tfidf_indication report_learned report_random""".split()
+    + REORDERED_CONDITIONS
+)
 
 # %% ../../nbs/training/conditions.ipynb #c3dd7927
 @dataclass(frozen=True)

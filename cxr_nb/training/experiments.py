@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['MISSING_SHARES', 'MISSING_INPUTS', 'MISSING_MODELS', 'DETAILS', 'exchanged', 'swap_predictions', 'hidden_order',
-           'missing_predictions', 'with_shuffled_indications', 'recorded_details', 'demographics',
-           'shortcut_predictions']
+           'missing_predictions', 'with_reordered_images', 'with_shuffled_indications', 'recorded_details',
+           'demographics', 'shortcut_predictions']
 
 # %% ../../nbs/training/experiments.ipynb #861cd31a
 from collections import ChainMap
@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..audit.orders import REORDERED
 from ..audit.splits import splits_of
 from ..core.cache import Arrays, digest
 from ..core.own import OwnInput
@@ -82,6 +83,13 @@ def missing_predictions(
     ]
 
 # %% ../../nbs/training/experiments.ipynb #30631c7d
+def with_reordered_images(data: GridData) -> GridData:
+    """`data` with the images in the other order as inputs, if stage 4 has stored them."""
+    stored = {new: name for name, new in REORDERED.items() if new in data.features}
+    available = data.available | {new: data.available[name] for new, name in stored.items()}
+    return replace(data, available=available, timings={**data.timings, **dict.fromkeys(stored, "prospective")})
+
+
 def with_shuffled_indications(data: GridData, fold: int) -> GridData:
     split, order = data.splits[fold], np.arange(len(data.studies))
     for seed, side in enumerate(("train", "validation", "test")):
