@@ -11,9 +11,11 @@ from collections.abc import Callable
 import pandas as pd
 
 from ..core.sharing import WITHHELD
+from .claims import claims_answer
 from .clinical import RARE, probes, pursuit_rows, rare_labels, tested_counts
 from .methods import answered_by_model, edits
 from .results import Results, alone, count_text, in_words, named, with_interval
+from .subsets import subset_answer
 from .verdicts import direction, find_contrast, interval_withheld, opening, phrase, reads, verdict
 
 
@@ -195,6 +197,15 @@ def _file_order(results: Results) -> str:
     return verdict(contrast, f"{better} in the usual order", f"{better} with the images exchanged", neither)
 
 
+def _views(results: Results) -> str:
+    said, rows = [], results.contrasts(family="views", metric="auroc")
+    for _, row in rows.dropna(subset=list(rows.filter(["difference"]))).iterrows():
+        model = _called(results, min(row["a"], row["b"], key=len))
+        lead, neither = f"{opening(model)} does", f"No difference was established for {model}"
+        said.append(verdict(row, f"{lead} better with verified views", f"{lead} better in file order", neither))
+    return " ".join(said)
+
+
 def _transport(results: Results) -> str:
     scores = "It scores {} here than on its own test set"
     contrast = find_contrast(results, "transport", a=f"{results.main} here")
@@ -273,7 +284,10 @@ QUESTIONS: dict[str, Callable[[Results], str]] = {
     "Does it beat simpler models?": _shortcuts,
     "Does the fusion design matter?": _design,
     "Does the order of the images matter?": _file_order,
+    "Are verified views better than file order?": _views,
     "How much does the report leak?": _leakage,
+    "Do the fusion paper's claims hold here?": claims_answer,
+    "Does a subset of the studies show the same?": subset_answer,
     "What do the study's own post-hoc models reach?": _own_post_hoc,
     "Can a few questions classify a finished report?": _decisions,
     "Does IP-CRR match other ways to classify a report?": _against_baselines,
@@ -316,8 +330,8 @@ def _flattery(results: Results) -> list[str]:
 
 # %% ../../nbs/report/answers.ipynb #f5a82e8d
 def cautions(results: Results) -> list[str]:
-    """What must be read with the answers: rare labels, models that have seen the data, shared rules, edits."""
-    said = []
+    """What must be read with the answers: the reader's cautions, rare labels, models that saw the data, and more."""
+    said = results.values("design", "value", key="caution")
     if "conditions" in results.tables:
         scored = results.rows("metrics", endpoint=results.endpoint, metric="auroc")
         said += _rarity(results, results.endpoint, scored, "The")

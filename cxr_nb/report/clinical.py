@@ -11,6 +11,7 @@ __all__ = ['RARE', 'LEAST_STEPS', 'SEXES', 'COUNTS', 'RATES', 'BASELINES', 'MATC
 # %% ../../nbs/report/clinical.ipynb #d389e622
 import pandas as pd
 
+from ..metrics.families import PURSUED
 from .layout import across_columns, spread
 from .results import VALUES, Results, count_text, numbers
 
@@ -98,6 +99,7 @@ def finding_table(results: Results, condition: str) -> pd.DataFrame:
 # %% ../../nbs/report/clinical.ipynb #7d11e88e
 def curve_rows(results: Results) -> pd.DataFrame:
     shown = ["indication", "two_images" if "two_images" in results.ran else "primary_image", *results.featured]
+    shown += PURSUED[:1]
     names = [*(name for name in dict.fromkeys(shown) if name != results.main), results.main]
     rows = pd.concat(results.rows("curves", endpoint=results.endpoint, condition=name) for name in names)
     rows = rows.dropna(subset=list(rows.filter(RATES)))
@@ -122,7 +124,13 @@ def probes(results: Results) -> list[str]:
 
 def overview_models(results: Results) -> list[str]:
     """The conditions of the main figure, without the probes."""
-    return [name for name in results.values("conditions", "condition") if name not in (*MATCHED, *probes(results))]
+    names = [*results.values("conditions", "condition"), *(name for name in PURSUED if name in results.ran)]
+    left_out = *MATCHED, *probes(results)
+    return [
+        name
+        for name in names
+        if name not in left_out and (name in results.own() or not name.endswith(("_by_view", "_by_file")))
+    ]
 
 
 def overview_rows(results: Results) -> pd.DataFrame:

@@ -23,7 +23,7 @@ from .results import Results
 RANKING = ["auroc", "auprc"]
 COMPARISONS = ["primary", "own", "own_pairs", "published", "inputs", "architectures", "report_fusion"]
 MASKING = ["indication_masks", "report_masks", "learned_mask"]
-EXPERIMENTS = ["indication_vs_second_image", "shortcuts", "swap"]
+EXPERIMENTS = ["indication_vs_second_image", "shortcuts", "swap", "views"]
 
 # %% ../../nbs/report/figures.ipynb #943aa519
 Drawing = Callable[[Results], Figure | None]

@@ -46,6 +46,7 @@ def verdict(contrast: pd.Series | None, higher: str, lower: str, neither: str) -
 # %% ../../nbs/report/verdicts.ipynb #a1ddce19
 PHRASES = {
     "Ordinary fusion": "ordinary fusion",
+    "Prospective pursuit": "prospective pursuit",
     "Image and Indication": "the model of image and Indication",
     "SectionGuard-MI, one image": "SectionGuard-MI on one image",
     "Two images": "the model of two images",
