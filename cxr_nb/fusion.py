@@ -6,7 +6,7 @@
 __all__ = ['PROJECTED', 'MINE', 'STAGE', 'masked', 'norm', 'Ordinary', 'projection', 'head', 'Projection', 'SectionGuard',
            'Matched', 'DeepSets', 'weighted_bce', 'plain_loss', 'two_passes', 'disagreement', 'sectionguard_loss',
            'moddrop_loss', 'consistency_loss', 'random_swap', 'published_conditions', 'added_conditions',
-           'order_conditions', 'learned_conditions', 'choose_threshold']
+           'order_conditions', 'learned_conditions', 'usual_twins', 'tuning_optimiser', 'choose_threshold']
 
 # %% ../nbs/05_fusion.ipynb #24f85140
 from collections.abc import Collection, Sequence
@@ -16,6 +16,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim.lr_scheduler import LambdaLR
 
 from .audit.orders import REORDERED
 from .core.stage import Stage
@@ -240,10 +241,24 @@ def learned_conditions() -> list[Condition]:
 # %% ../nbs/05_fusion.ipynb #3695f259
 MINE: list[Condition] = []
 
+# %% ../nbs/05_fusion.ipynb #ae0c082a
+def usual_twins(running: Collection[str]) -> list[str]:
+    """The three designs, or the fullest model that the data allows."""
+    groups = "ordinary deepsets sectionguard", "image_indication image_sectionguard", "two_images", "primary_image"
+    return next((group.split() for group in groups if set(group.split()) <= set(running)), ["indication"])
+
+# %% ../nbs/05_fusion.ipynb #eecea6f9
+def tuning_optimiser(blocks: list[Tensor], network: list[Tensor], rate: float, steps: int) -> LambdaLR:
+    """AdamW for the weights of the encoders' blocks and of the network, under its schedule."""
+    optimiser = torch.optim.AdamW([*blocks, *network], lr=rate, weight_decay=0.01, fused=True)
+    return LambdaLR(optimiser, lambda step: min((step + 1) / (0.1 * steps + 1), (steps - step) / (0.9 * steps), 1))
+
 # %% ../nbs/05_fusion.ipynb #1a86afdd
 def choose_threshold(truth: NDArray, scores: NDArray) -> float:
     """The threshold for one condition and label, from its validation studies."""
     return best_f1_threshold(truth, scores)
 
 # %% ../nbs/05_fusion.ipynb #15ee3ef0
-STAGE = Stage("fusion", needs="labels embeddings", settings="fusion conditions inputs hardware")
+STAGE = Stage(
+    "fusion", needs="labels masks embeddings", uses="embeddings", settings="fusion tuning conditions inputs hardware"
+)

@@ -129,7 +129,7 @@ def _files(references: dict[str, str]) -> Iterator[tuple[str, bytes]]:
 
 # %% ../../nbs/encoders/activations.ipynb #b27edb92
 def store_items(cut: Cut, sources: Mapping[str, Any], compute: Compute) -> Path:
-    """The folder, with an item for each key of `sources`. A source is an image's place, or a text and its most tokens."""
+    """The folder, with an item for each key of `sources`: an image's place, or a text with its most tokens."""
     stored, shards = Items(folder := folder_of(cut, compute)).places, deque[list[str]]()
     missing = {key: source for key, source in sources.items() if key not in stored}
 

@@ -7,6 +7,7 @@ __all__ = ['MOST_BYTES', 'Upper']
 
 # %% ../../nbs/encoders/upper.ipynb #9f059b9d
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -16,6 +17,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
+from torch.overrides import TorchFunctionMode
 from torch.utils.checkpoint import checkpoint
 
 from ..core.cache import Arrays, batched
@@ -42,7 +44,20 @@ def _weights_above(network: nn.Module, first: Call | None, calls: list[Call]) ->
 
 # %% ../../nbs/encoders/upper.ipynb #d531089c
 def _on_first_token(forward: Callable[[Tensor], Tensor], hidden: Tensor) -> Tensor:
-    return forward(hidden[:, :1]).expand(-1, hidden.shape[1], -1)
+    return forward(hidden[:, :1].contiguous()).expand(-1, hidden.shape[1], -1)
+
+
+class _OneQuery(TorchFunctionMode):
+    """Attention whose queries are all the same token is computed once."""
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        named = kwargs or {}
+        plain = len(args) == 3 and named.get("attn_mask") is None and not named.get("is_causal")
+        if function is not nn.functional.scaled_dot_product_attention or not plain or args[0].stride(2):
+            return function(*args, **named)
+        with torch.autocast(device().type, enabled=False):  # for one query, bfloat16 is the slower
+            one = function(args[0][:, :, :1].float(), args[1].float(), args[2].float(), **named)
+        return one.to(args[0].dtype).expand(-1, -1, args[0].shape[2], -1)
 
 
 def _needs_first_token_only(call: Call) -> bool:
@@ -50,7 +65,9 @@ def _needs_first_token_only(call: Call) -> bool:
     if others or gradient is None or gradient[:, 1:].any() or not gradient[:, 0].any():
         return False
     try:
-        return call.layer.forward(hidden[:, :1]).allclose(call.output[:, :1], rtol=1e-4, atol=1e-5)
+        output = call.layer.forward((given := hidden.detach().requires_grad_()).clone())
+        mixes = torch.autograd.grad(output, given, gradient)[0][:, 1:].any()
+        return not mixes and call.layer.forward(given[:, :1].clone()).allclose(output[:, :1], rtol=1e-4, atol=1e-5)
     except (TypeError, ValueError, RuntimeError):  # it needs more arguments, or all its tokens
         return False
 
@@ -60,12 +77,13 @@ def _of_tokens(call: Call) -> bool:
     return len(tensors) == 2 and tensors[0].shape[1] == tensors[1].shape[1] > 1 and call.output.requires_grad
 
 
-def _spare_tokens(calls: list[Call]) -> None:
-    """Change the outermost such layers of `calls`, whose outputs hold their gradients."""
+def _spare_tokens(calls: list[Call]) -> bool:
+    """Change the outermost such layers of `calls`, whose outputs hold their gradients. Says whether there were any."""
     layers, end = [call.layer for call in calls], -1
     for call in calls:
         if call.start > end and _of_tokens(call) and layers.count(call.layer) == 1 and _needs_first_token_only(call):
             call.layer.forward, end = partial(_on_first_token, call.layer.forward), call.end  # type: ignore[method-assign]
+    return end > 0
 
 # %% ../../nbs/encoders/upper.ipynb #a976a0bd
 MOST_BYTES = 2**30  # of intermediate results that one step holds for its backward pass
@@ -111,10 +129,13 @@ class Upper:
         self.whole.network.zero_grad()
         made = [call.output for call in calls if isinstance(call.output, Tensor) and call.output.requires_grad]
         self.bytes_per_position = sum({id(own): own.nbytes for own in made}.values()) / self._positions(batch)
-        if self.cut.of_images:
-            _spare_tokens(calls)
-        if (again := self.whole(batch)).shape != expected.shape or (again - expected).norm() > 1e-4 * expected.norm():
+        self.spared = self.cut.of_images and _spare_tokens(calls)
+        if (again := self._run(batch)).shape != expected.shape or (again - expected).norm() > 1e-4 * expected.norm():
             raise self.cut.refusal('gives other features when it is cut there. Try another number, or "all".')
+
+    def _run(self, batch: Any) -> Tensor:
+        with _OneQuery() if self.spared else nullcontext():
+            return self.whole(batch)
 
     def _positions(self, batch: Any) -> int:
         return 2 if self.cut.of_images else batch["input_ids"].numel()
@@ -122,11 +143,11 @@ class Upper:
     def _of_images(self, items: Sequence[Item]) -> Tensor:
         if self.cut.blocks == "all":
             framed = (item["below"].float().numpy() for item in items)
-            output = self.whole(torch.stack(list(map(self.whole.images.scale, framed))))
+            output = self._run(torch.stack(list(map(self.whole.images.scale, framed))))
         else:
             below = torch.stack([item["below"] for item in items]).to(device())
             self.below = below.contiguous(memory_format=torch.channels_last) if below.ndim == 4 else below
-            output = self.whole(self.stand_in)
+            output = self._run(self.stand_in)
         return (self.pool(output.float()) if output.ndim == 4 else output).flatten(1).float()
 
     def _of_texts(self, items: Sequence[Item]) -> Tensor:

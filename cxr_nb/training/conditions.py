@@ -43,7 +43,7 @@ class Condition:
     timing: Timing = "prospective"
     augment: Callable | None = None  # changes each training batch before the loss sees it
     withheld: str | None = None  # an input that the network has room for and never gets
-    kind: Literal["network", "probe", "shortcut", "elsewhere"] = "network"
+    kind: Literal["network", "probe", "shortcut", "elsewhere", "tuned"] = "network"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "inputs", (self.inputs,) if isinstance(self.inputs, str) else tuple(self.inputs))

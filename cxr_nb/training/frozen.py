@@ -6,9 +6,11 @@
 __all__ = ['frozen_plan', 'apply_frozen']
 
 # %% ../../nbs/training/frozen.ipynb #6ba7051f
+from collections.abc import Iterable
 from dataclasses import replace
 
 import pandas as pd
+from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from ..core.errors import InputError
@@ -50,11 +52,14 @@ def _scores(data: GridData, cell: Cell, trained: Workspace) -> pd.DataFrame:
     return data.table(cell, rows, probabilities(cell.condition, model, [data.inputs(cell, rows)])[0].mean(axis=0))
 
 # %% ../../nbs/training/frozen.ipynb #8fb08168
-def apply_frozen(plan: Plan, data: GridData, trained: Workspace) -> dict[str, pd.DataFrame]:
+def apply_frozen(
+    plan: Plan, data: GridData, trained: Workspace, tuned: Iterable[tuple[Cell, NDArray]] = ()
+) -> dict[str, pd.DataFrame]:
     """`frozen` has every study and label, and `predictions` those whose truth is known."""
     data = replace(data, labels={name: labels.fillna(2) for name, labels in data.labels.items()})
     parts = [_scores(data, cell, trained) for cell in data.cells(plan.running("network", "probe"))]
     parts += [outside_predictions(own, plan.files[own.name], data) for own in plan.running("elsewhere")]
+    parts += [data.table(cell, data.rows(cell, "test"), scores) for cell, scores in tuned]
     if not parts:
         return {}
     chosen = pd.read_parquet(trained.existing("fusion/predictions.parquet"), columns=[*MODEL, "threshold"])

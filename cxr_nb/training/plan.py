@@ -165,7 +165,7 @@ def condition_table(plan: Plan) -> pd.DataFrame:
     rows = []
     for own in plan.conditions:
         network, loss = word_for(own.network), word_for(own.loss)
-        if own.kind != "network":
+        if own.kind not in ("network", "tuned"):
             network, loss = ("elsewhere", "") if own.kind == "elsewhere" else ("linear", "plain")
         probe = probes.get(frozenset(own.inputs), "") if own.kind == "network" and own.name not in CONTROLS else ""
         lacks, published = plan.lacks.get(own.name, ""), own.name in PUBLISHED
