@@ -8,6 +8,7 @@ __all__ = ['MAIN', 'FROZEN', 'Plan', 'make_plan', 'Checks', 'compute_tables']
 # %% ../../nbs/metrics/plan.ipynb #d834d89d
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 
@@ -34,6 +35,7 @@ from .robustness import missingness, transport
 from .subgroups import subgroup_columns
 from .subsets import subset_tables
 from .tally import Tally
+from .tuned import gain_contrasts, tuning_families, twins_in
 
 # The models that were scored on all test studies, and under `cxr-nb predict` on those without a label as well
 MAIN = ("fusion/predictions", "fusion/swapped", "ipcrr/learned", "ipcrr/prospective")
@@ -100,11 +102,16 @@ def make_plan(
     if not external:
         _check_families(found, main, matched)
         _check_same_studies(rows, own)
-    found = found | own_families(conditions, {name: one.of for name, one in inputs.items()}, pairs, method.own) | found
+    twins, encoded = twins_in(work), {name: one.of for name, one in inputs.items()}
+    untuned = conditions[~conditions["condition"].isin(twins.index)]
+    found = found | own_families(untuned, encoded, pairs, method.own) | tuning_families(twins) | found
     planted = work.stacked("cohort/shared/planted").reindex(columns=["a", "b"]).itertuples(index=False)
     table = family_rows(found, [*main, *matched])
     table = pd.concat([table, family_rows({"planted": if_run(list(planted), ["auroc"])}, [*main, *matched])])
-    focus, early = focus_conditions(main, pairs, own), set(ran.loc[ran["timing"] == "prospective", "condition"])
+    focus, early = (
+        focus_conditions(main, pairs, [*own, *twins.index]),
+        set(ran.loc[ran["timing"] == "prospective", "condition"]),
+    )
     lost = [pair for pair in pairs if not set(pair) <= {*main, *matched}]
     notes = [f"The primary pair of {a} and {b} cannot be scored on this cohort." for a, b in lost]
     table = table[table["metric"].isin(list(method.metrics))].drop_duplicates()
@@ -151,9 +158,11 @@ def compute_tables(work: Workspace, plan: Plan, checks: Checks) -> dict[str, pd.
     for name, found in {"main": main, "matched": matched}.items():
         for analysis in found:
             tally.add_analysis(name, analysis, plan.families, drawn)
+    gains = partial(gain_contrasts, twins=twins_in(work))
     for analysis in main:
         _add_checks(tally, work, analysis, plan, checks)
-        for found_in in subset_tables(analysis, work.stacked("labels/studies"), plan.families):
+        tally.add(gains(analysis))
+        for found_in in subset_tables(analysis, work.stacked("labels/studies"), plan.families, gains):
             tally.add(None, **found_in)
     for analysis in analyses(work.stacked("ipcrr/predictions"), plan.method):
         _add_pursuit(tally, analysis)

@@ -6,7 +6,7 @@
 __all__ = ['AUTHOR_ONLY', 'subset_tables']
 
 # %% ../../nbs/metrics/subsets.ipynb #975fda9a
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import pandas as pd
 
@@ -26,11 +26,12 @@ def _within(analysis: Analysis, studies: pd.DataFrame) -> Iterator[tuple[str, An
 
 
 def subset_tables(
-    analysis: Analysis, studies: pd.DataFrame, families: pd.DataFrame
+    analysis: Analysis, studies: pd.DataFrame, families: pd.DataFrame, more: Callable[[Analysis], list] = lambda _: []
 ) -> Iterator[dict[str, pd.DataFrame]]:
-    """For each subset, AUROC and AUPRC of every condition, and the contrasts of `families` in them."""
+    """For each subset, AUROC and AUPRC of every condition, the contrasts of `families` in them, and `more` contrasts."""
     for title, own in _within(analysis, studies):
         metrics = metrics_table(own).assign(studies=len(own.bootstrap.studies))
-        contrasts = contrast_table(own.contrasts(families[families["metric"].isin(RANKING)]), own.method.adjust)
+        rows = [*own.contrasts(families[families["metric"].isin(RANKING)]), *more(own)]
+        contrasts = contrast_table(rows, own.method.adjust)
         tables = (table.assign(subset=title)[["subset", *table]] for table in (metrics, contrasts))
         yield dict(zip(AUTHOR_ONLY, tables, strict=True))

@@ -16,6 +16,7 @@ from .clinical import RARE, probes, pursuit_rows, rare_labels, tested_counts
 from .methods import answered_by_model, edits
 from .results import Results, alone, count_text, in_words, named, with_interval
 from .subsets import subset_answer
+from .tuned import better_encoder, ranking_changes, tuning_helps
 from .verdicts import direction, find_contrast, interval_withheld, opening, phrase, reads, verdict
 
 
@@ -283,6 +284,9 @@ QUESTIONS: dict[str, Callable[[Results], str]] = {
     "Is the Indication worth more than a second image?": _second_image,
     "Does it beat simpler models?": _shortcuts,
     "Does the fusion design matter?": _design,
+    "Does tuning the encoders help?": tuning_helps,
+    "Does tuning change the ranking of the designs?": ranking_changes,
+    "Which encoder is better?": better_encoder,
     "Does the order of the images matter?": _file_order,
     "Are verified views better than file order?": _views,
     "How much does the report leak?": _leakage,

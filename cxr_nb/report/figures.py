@@ -4,8 +4,9 @@
 
 # %% auto #0
 __all__ = ['RANKING', 'COMPARISONS', 'MASKING', 'EXPERIMENTS', 'Drawing', 'FIGURES', 'roc', 'precision_recall', 'conditions',
-           'labels', 'endpoints', 'contrasts', 'ablations', 'masking', 'experiments', 'missingness', 'subgroups',
-           'risk_rows', 'reliability', 'decision_curves', 'questions', 'thresholds', 'chains', 'show_figure']
+           'labels', 'endpoints', 'contrasts', 'ablations', 'tuning', 'masking', 'experiments', 'missingness',
+           'subgroups', 'risk_rows', 'reliability', 'decision_curves', 'questions', 'thresholds', 'chains',
+           'show_figure']
 
 # %% ../../nbs/report/figures.ipynb #aa280ee2
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from matplotlib.text import Text
 from . import clinical, plots
 from .canvas import mark_synthetic, save_figure
 from .results import Results
+from .tuned import TUNING
 
 RANKING = ["auroc", "auprc"]
 COMPARISONS = ["primary", "own", "own_pairs", "published", "inputs", "architectures", "report_fusion"]
@@ -78,6 +80,11 @@ def contrasts(results: Results) -> Figure | None:
 def ablations(results: Results) -> Figure | None:
     """Each of SectionGuard-MI's additions against plain projections."""
     return _drawn(results, plots.contrast_forest, results.contrasts(family="ablations"))
+
+
+def tuning(results: Results) -> Figure | None:
+    """What tuning the encoders changes."""
+    return _drawn(results, plots.contrast_forest, pd.concat(results.contrasts(family=family) for family in TUNING))
 
 
 def masking(results: Results) -> Figure | None:
@@ -142,7 +149,7 @@ def chains(results: Results) -> Figure | None:
 # %% ../../nbs/report/figures.ipynb #93fb7173
 FIGURES: list[Drawing] = [
     *(roc, precision_recall, conditions, labels, contrasts, ablations, masking, endpoints, experiments, missingness),
-    *(reliability, decision_curves, subgroups, questions, thresholds, chains),
+    *(tuning, reliability, decision_curves, subgroups, questions, thresholds, chains),
 ]
 
 # %% ../../nbs/report/figures.ipynb #f67ef010

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ..core.settings import PublishedNetworks
 from .results import Results, count_text, in_words, named, numbers
+from .tuned import tuning_methods
 from .verdicts import reads
 
 SOURCES = {
@@ -146,9 +147,14 @@ def _encoders(results: Results) -> Iterator[str]:
 def _schedule(results: Results) -> str:
     fusion, said = results.settings["fusion"], []
     words = {"learning_rate": "a learning rate of {}", "batch_size": "batches of {}", "max_epochs": "at most {} epochs"}
+    frozen = [
+        name for name in results.values("training", "condition") if name not in results.values("twins", "condition")
+    ]
     for name, wording in words.items():
         used = (
-            [fusion[name]] if fusion.get(name) else [value for value in results.values("training", name) if value > 0]
+            [fusion[name]]
+            if fusion.get(name)
+            else [value for value in results.values("training", name, condition=frozen) if value > 0]
         )
         if used:
             said.append(wording.format(" to ".join(dict.fromkeys(f"{value:g}" for value in (min(used), max(used))))))
@@ -367,6 +373,7 @@ PARTS: dict[str, Callable[[Results], Iterable[str]]] = {
     "Labels.": _labels,
     "Models.": _fusion,
     "Own inputs and models.": _own,
+    "Tuned encoders.": tuning_methods,
     "IP-CRR.": _pursuit,
     "Statistics.": _statistics,
     "Edits.": edits,

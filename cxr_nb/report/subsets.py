@@ -11,6 +11,7 @@ import pandas as pd
 from ..metrics.families import PURSUED
 from .layout import across_columns
 from .results import Results, alone, count_text, named, with_interval
+from .tuned import TUNING
 from .verdicts import phrase
 
 MAIN_MODELS = """primary_image two_images indication ordinary image_indication deepsets sectionguard image_sectionguard
@@ -33,11 +34,12 @@ def _beside(results: Results, name: str, down: list[str], **wanted: object) -> p
 
 
 def subset_models(results: Results) -> pd.DataFrame:
-    return _beside(results, "metrics", ["condition", "timing"], condition=[*MAIN_MODELS, *PURSUED, *results.own()])
+    names = [*MAIN_MODELS, *PURSUED, *results.own(), *results.values("twins", "condition")]
+    return _beside(results, "metrics", ["condition", "timing"], condition=names)
 
 
 def subset_contrasts(results: Results) -> pd.DataFrame:
-    if (table := _beside(results, "contrasts", ["a", "b"], family=KEY_FAMILIES)).empty:
+    if (table := _beside(results, "contrasts", ["a", "b"], family=KEY_FAMILIES + TUNING)).empty:
         return table
     return table.assign(a=table["a"] + " − " + table["b"]).drop(columns="b").rename(columns={"a": "comparison"})
 
