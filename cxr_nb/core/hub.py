@@ -4,9 +4,10 @@
 
 # %% auto #0
 __all__ = ['SMALL_FILES', 'USUAL_WEIGHTS', 'OPEN_CLIP_WEIGHTS', 'WEIGHTS', 'loading', 'named_by', 'locate', 'revision',
-           'require_revision', 'has_seen']
+           'is_generative', 'require_revision', 'has_seen']
 
 # %% ../../nbs/core/hub.ipynb #3ae118d6
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,9 +18,10 @@ from pathlib import Path
 from .cache import digest, file_stamps, is_whole
 from .errors import InputError
 from .files import read_record, vocabulary
+from .server import SERVED
 from .settings import Models
 
-SMALL_FILES = ["*.json", "*.txt", "*.model"]
+SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 USUAL_WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
 OPEN_CLIP_WEIGHTS = ["open_clip_model.safetensors", "open_clip_pytorch_model.bin"]
 WEIGHTS = {
@@ -32,7 +34,7 @@ WEIGHTS = {
 def _easier(role: str, name: str) -> str:
     if role.startswith("labeler"):
         return ' With source = "rules" under [labels] no labeler is loaded, and preset = "small" takes small models.'
-    if name == getattr(Models(preset="small"), role):
+    if role == "label_model" or name == getattr(Models(preset="small"), role):
         return ""
     return f' With preset = "small" under [models], and no {role} named there, a small public one is used.'
 
@@ -117,10 +119,19 @@ def locate(role: str, name: str) -> Path:
 # %% ../../nbs/core/hub.ipynb #e3ea8ec3
 def revision(role: str, name: str) -> str:
     """What identifies the weights behind `name`."""
-    if name in ("clauses", "rules") or name.startswith("torchxrayvision:"):
+    if name in ("clauses", "rules") or name.startswith(("torchxrayvision:", SERVED)):
         return name
     path = locate(role, name)
     return f"local-{digest(file_stamps(path))[:12]}" if Path(name).is_absolute() else path.name
+
+
+def is_generative(role: str, name: str) -> bool:
+    """Whether `name` is a language model, and neither the rules nor an NLI classifier."""
+    if name == "rules" or name.startswith(SERVED):
+        return name != "rules"
+    with loading(role, name):
+        kinds = json.loads((locate(role, name) / "config.json").read_bytes())["architectures"]
+    return any(kind.endswith(("ForConditionalGeneration", "ForCausalLM", "LMHeadModel")) for kind in kinds)
 
 
 def require_revision(role: str, name: str, used: str) -> None:

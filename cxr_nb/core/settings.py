@@ -17,6 +17,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StringCo
 
 from .own import Contrasts, OwnCondition, OwnInput, check_own
 from .section import Section
+from .server import SERVED, SERVED_ROLES, Server, require_allowed
 from .sharing import LEAST
 from .tuning import EncoderTuning
 
@@ -94,12 +95,20 @@ class Derived(Section):
 
 
 class Defined(Section):
-    terms: Annotated[list[Phrase], Field(min_length=1)]
+    terms: list[Phrase] = []
     unless: list[Phrase] = []
+    description: Phrase | None = None
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not (self.terms or self.description):
+            raise ValueError("give the finding terms, or a description")
+        return self
 
 
 class Labels(Section):
-    source: Literal["table", "chexbert", "rules"] | None = None
+    source: Literal["table", "chexbert", "rules", "model"] | None = None
+    compare: Literal["chexbert", "rules", "model", "none"] | None = None
     targets: Annotated[list[str], Field(min_length=1)] = list(FIVE_OBSERVATIONS)
     derive: dict[str, Derived] = {}
     define: dict[str, Defined] = {}
@@ -140,6 +149,7 @@ class Models(Section):
     preset: Literal["small", "paper"] = "small"
     labeler: str = "StanfordAIMI/RRG_scorers"
     labeler_tokenizer: str = "google-bert/bert-base-uncased"
+    label_model: str = "google/flan-t5-large"
     image_encoder: str = DENSENET
     text_encoder: str = ""
     fact_extractor: str = ""
@@ -297,6 +307,19 @@ def _check_together(settings: "Settings") -> None:
     if settings.split.rotate and (settings.labels.cohort_size or settings.split.by not in ("auto", "random")):
         raise ValueError("split.rotate makes its own random splits: remove split.by and labels.cohort_size")
 
+
+def _check_language_models(settings: "Settings") -> None:
+    for name, finding in settings.labels.define.items():
+        if not finding.terms and settings.labels.source != "model":
+            raise ValueError(f'labels.define.{name} has no terms, so only labels.source = "model" can read it')
+    for role, name in settings.models:
+        if name.startswith(("http://", "https://")):
+            raise ValueError(f'models.{role} is an address. Give it as server.url, and name the model "{SERVED}NAME"')
+        if name.startswith(SERVED) and role not in SERVED_ROLES:
+            raise ValueError(f"models.{role} cannot be on a server. These can: {', '.join(SERVED_ROLES)}")
+        if name.startswith(SERVED):
+            require_allowed(settings.server, name)
+
 # %% ../../nbs/core/settings.ipynb #c6741410
 class Settings(Section):
     version: Literal[1] = 1
@@ -309,6 +332,7 @@ class Settings(Section):
     labels: Labels = Labels()
     masks: Masks = Masks()
     models: Models = Models()
+    server: Server = Server()
     encoding: Encoding = Encoding()
     fusion: Fusion = Fusion()
     tuning: EncoderTuning = EncoderTuning()
@@ -327,6 +351,7 @@ class Settings(Section):
         _follow_preset(self)
         _follow_protocol(self)
         _check_together(self)
+        _check_language_models(self)
         check_own(self.inputs, self.conditions, self.contrasts)
         return self
 

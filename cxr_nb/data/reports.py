@@ -82,7 +82,8 @@ def readings_of(studies: pd.DataFrame, sections: Sections, labels: Labels) -> tu
     columns = studies.reindex(columns=[*_TEXTS, "exam"], fill_value="").fillna("")
     rows = zip(*(columns[name].tolist() for name in columns), strict=True)
     read = for_each(partial(_read_row, own_headings(sections), defined_terms(labels)), rows, "reading reports")
-    return [reading for reading, _ in read], [fault for _, fault in read]
+    harmless = NOT_ENGLISH if labels.source == "model" else ""  # a language model is not bound to English
+    return [reading for reading, _ in read], ["" if fault == harmless else fault for _, fault in read]
 
 # %% ../../nbs/data/reports.ipynb #de15e515
 def with_sections(studies: pd.DataFrame, sections: Sections, labels: Labels) -> pd.DataFrame:

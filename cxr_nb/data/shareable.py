@@ -25,6 +25,8 @@ def _text_columns(table: pd.DataFrame) -> list[str]:
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write a table that is safe to open in a spreadsheet."""
     safe = {name: table[name].astype(str).str.replace(_FORMULA, r"'\1", regex=True) for name in _text_columns(table)}
+    for name in table.columns[table.dtypes == "object"]:  # a whole number among words stays one, with its sign
+        safe[name] = safe[name].astype(object).mask(table[name].map(lambda cell: type(cell) is int), table[name])
     write_text(path, table.assign(**safe).to_csv(index=False, float_format="%.10g", lineterminator="\n"))
 
 

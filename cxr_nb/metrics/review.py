@@ -37,10 +37,12 @@ def _agreement(reviewed: np.ndarray, automatic: np.ndarray, units: np.ndarray, c
     }
 
 # %% ../../nbs/metrics/review.ipynb #aedd380e
-def _agreement_rows(bootstrap: Bootstrap, reviewed: pd.DataFrame, automatic: pd.DataFrame) -> Iterator[dict]:
+def _agreement_rows(bootstrap: Bootstrap, reviewed: pd.DataFrame, automatic: pd.DataFrame, name: str) -> Iterator[dict]:
     ours, theirs = (bootstrap.wide(rows, "y_true", labels=bootstrap.all_labels)[0].T for rows in (reviewed, automatic))
     for label, one, other in zip(bootstrap.all_labels, ours, theirs, strict=True):
-        known = ~np.isnan(one)
+        one = np.where(np.isnan(other), np.nan, one)
+        if not (known := ~np.isnan(one)).any():
+            continue
         found = resampled(bootstrap, partial(_agreement, one[known], other[known], bootstrap.units[known]))
         marked = known & (other == 1)
         bases = {
@@ -51,7 +53,7 @@ def _agreement_rows(bootstrap: Bootstrap, reviewed: pd.DataFrame, automatic: pd.
         }
         cells = np.unique(2 * one[known] + other[known], return_counts=True)[1]
         for metric, own in bases.items():
-            key = {"condition": "automatic labels", "label": label, "metric": metric}
+            key = {"condition": name, "label": label, "metric": metric}
             estimate = estimate_of(bootstrap, found[metric], *own)
             yield key | bootstrap.method.interval(estimate) | {"fewest": cells.min()}
 
@@ -68,8 +70,12 @@ def reviewed_results(test_rows: pd.DataFrame, sheet: pd.DataFrame, method: Metho
     reviewed = automatic.assign(y_true=automatic["code"].replace(-1, float(endpoint == "u_ones")))
     both = pd.concat([reviewed, automatic.assign(condition=automatic["condition"] + suffix)])
     analysis = Analysis(both, method, RANKING)
-    agreement = pd.DataFrame(_agreement_rows(analysis.bootstrap, reviewed, automatic)).assign(endpoint=endpoint)
-    fewest = {"macro": agreement["fewest"].min(), **dict(agreement[["label", "fewest"]].to_numpy())}
+    rows = list(_agreement_rows(analysis.bootstrap, reviewed, automatic, "automatic labels"))
+    fewest = {"macro": min(row["fewest"] for row in rows)} | {row["label"]: row["fewest"] for row in rows}
+    if "second" in sheet:
+        second = automatic.assign(y_true=automatic["second"])
+        rows += _agreement_rows(analysis.bootstrap, reviewed, second, "second labeler's labels")
+    agreement = pd.DataFrame(rows).assign(endpoint=endpoint)
     models = metrics_table(analysis).drop(columns="timing").assign(fewest=lambda rows: rows["label"].map(fewest))
     table = pd.concat([agreement[models.columns], models]).assign(reviewed_studies=len(analysis.bootstrap.studies))
     contrasts = []

@@ -26,8 +26,8 @@ from ..encoders.texts import text_features
 from .answers import Answerer, Defined, name_query
 from .black_box import tuned_scores
 from .fitting import Reports
-from .judges import hypothesis, judged_options
 from ..text.patterns import sentences
+from ..text.prompts import chosen
 from ..text.statements import roots, statements
 from ..training.linear import logistic_scores, tfidf_features
 
@@ -107,12 +107,12 @@ def _encoder_full(reports: Reports, rivals: Rivals) -> NDArray:
 
 # %% ../../nbs/pursuit/baselines.ipynb #c8d7a092
 def _zero_shot(reports: Reports, rivals: Rivals) -> NDArray:
-    name, prompt, scored = rivals.models.zero_shot, rivals.answerer.prompt, np.flatnonzero(reports.split != "train")
-    claims = [hypothesis(task.lower().replace("_", " "), prompt) for task in reports.labels]
-    pairs = [(reports.texts[row], claim) for row in scored for claim in claims]
-    options = judged_options("zero_shot", name, pairs, prompt, rivals.compute)
+    answerer, scored = rivals.answerer, np.flatnonzero(reports.split != "train")
+    pairs = [(reports.texts[row], task.lower().replace("_", " ")) for row in scored for task in reports.labels]
+    options = answerer.judged("zero_shot", rivals.models.zero_shot, pairs, rivals.compute)
+    yes = np.where(answerer.unreadable("zero_shot", chosen(options)), 1 / 3, options[:, -1])  # no option is favoured
     scores = np.full(reports.labels.shape, np.nan)
-    scores[scored] = options[:, -1].reshape(len(scored), -1)
+    scores[scored] = yes.reshape(len(scored), -1)
     return scores
 
 # %% ../../nbs/pursuit/baselines.ipynb #4da0dd78

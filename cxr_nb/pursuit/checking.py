@@ -14,7 +14,8 @@ from ..core.settings import Pursuit
 from ..core.shards import Compute
 from .answers import query_statement
 from .fitting import Reports
-from .judges import NO, UNKNOWN, YES, hypothesis, judged_options
+from ..encoders.judges import judged_options
+from ..text.prompts import NO, PROMPTS, UNKNOWN, YES, chosen, hypothesis
 from ..text.statements import roots
 
 
@@ -52,7 +53,8 @@ def accuracy(answers: NDArray, coded: NDArray) -> dict[str, float]:
 # %% ../../nbs/pursuit/checking.ipynb #1d3f417b
 def _as_published(sample: pd.DataFrame, texts: list[str], name: str, prompt: str, compute: Compute) -> pd.DataFrame:
     pairs = [(texts[row], hypothesis(query, prompt)) for row, query in zip(sample["row"], sample["query"], strict=True)]
-    return sample.assign(answer=judged_options("published_answerer", name, pairs, prompt, compute).argmax(axis=1) - 1)
+    options = chosen(judged_options("published_answerer", name, pairs, PROMPTS[prompt], compute))
+    return sample.assign(answer=np.where(options < 0, UNKNOWN, options - 1))
 
 # %% ../../nbs/pursuit/checking.ipynb #15d73f84
 def answer_accuracy(

@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 from sklearn.metrics import average_precision_score
 
 from .chains import Chains
-from .judges import ANSWER_WORDS
+from ..text.prompts import ANSWER_WORDS
 
 CONFIDENCES = (0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99)
 

@@ -16,7 +16,7 @@ from ..core.cache import batched
 from ..core.shards import Compute
 from .answers import Answerer
 from .chains import Chains, run_chains
-from .judges import ANSWER_WORDS
+from ..text.prompts import ANSWER_WORDS
 from .stored import Trained
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ from scipy.special import logit
 from ..core.cache import digest
 from .answers import query_statement
 from .fitting import Rotation
-from .judges import ANSWER_WORDS, UNKNOWN
+from ..text.prompts import ANSWER_WORDS, UNKNOWN
 from .stored import Trained
 from ..text.masking import close_gaps
 from ..text.statements import roots

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from ..pursuit.chains import Chains
-from ..pursuit.judges import ANSWER_WORDS
+from ..text.prompts import ANSWER_WORDS
 from .canvas import COLOURS, GREY, GUIDE, canvas, styled
 
 # %% ../../nbs/report/sketch_pursuit.ipynb #03cb7c82

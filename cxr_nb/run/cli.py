@@ -58,10 +58,13 @@ def _init(given: argparse.Namespace) -> None:
 
 # %% ../../nbs/run/cli.ipynb #d1b772af
 def _label(given: argparse.Namespace) -> None:
-    from cxr_nb.run.label import write_labels
+    from cxr_nb.run.label import UNKNOWN, write_labels
 
-    table = write_labels(given.source, given.out, given.labeler)
+    table = write_labels(given.source, given.out, given.labeler, given.set, given.work)
     print(f"Studies: {len(table):,}. With labels: {table['No Finding'].count():,}.")
+    labels = table[[name for name in table if f"{name} evidence" in table]]
+    if unread := labels.isin([UNKNOWN]).sum(axis=None):
+        print(f"  Labels written as {UNKNOWN}, because the model's reply could not be read: {unread:,}")
     for flag, count in table.loc[table["flag"] != "", "flag"].value_counts().items():
         print(f"  Flagged, {flag}: {count:,}")
     print(f"Wrote {given.out}. It holds the reports' text, so keep it as private as they are.")
@@ -143,10 +146,12 @@ COMMANDS = {
 def _add_shared_options(sub: dict[str, argparse.ArgumentParser]) -> None:
     for name in ("run", "explain", "predict", "lab"):
         sub[name].add_argument("study", help="a TOML file, or demo, openi, openi_full or openi_images")
+    for name in ("run", "explain", "predict", "lab", "label"):
         sub[name].add_argument("--work", type=Path, metavar="DIR", help="the private folder (default: work/<name>)")
     for name in ("run", "stats", "predict"):
         sub[name].add_argument("--out", type=Path, metavar="DIR", required=name != "run", help="the shareable folder")
-    for name, text in (("run", "override a setting"), ("predict", "override a setting of the other study")):
+    for name in ("run", "label", "predict"):
+        text = "override a setting" + " of the other study" * (name == "predict")
         sub[name].add_argument("--set", nargs="+", action="extend", default=[], metavar="section.key=value", help=text)
 
 # %% ../../nbs/run/cli.ipynb #21d30025
@@ -178,7 +183,9 @@ def _parser() -> argparse.ArgumentParser:
     sub["init"].add_argument("--quick", action="store_true", help="for ReXGradient or MIMIC: no published protocol")
     sub["label"].add_argument("source", metavar="TABLE_OR_STUDY", help="a table of reports, or a study file")
     sub["label"].add_argument("--out", type=Path, required=True, metavar="FILE.csv", help="a row per study")
-    sub["label"].add_argument("--labeler", choices=["rules", "chexbert"], help="default: labels.source, else rules")
+    sub["label"].add_argument(
+        "--labeler", choices=["rules", "chexbert", "model"], help="default: labels.source, else rules"
+    )
     sub["explain"].add_argument("--task", metavar="NAME", help="one of the run's tasks (default: all)")
     report = sub["explain"].add_mutually_exclusive_group(required=True)
     report.add_argument("--text", help="the report")

@@ -7,7 +7,9 @@ __all__ = ['model_roles', 'Model', 'revisions_for', 'check_models', 'record_mode
 
 # %% ../../nbs/run/preflight.ipynb #3a04ddba
 import json
+import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,13 +18,16 @@ import pandas as pd
 from ..core.cache import digest, file_stamps, library_versions
 from ..core.files import read_record, write_text
 from ..core.hub import has_seen, named_by, require_revision, revision
+from ..core.server import SERVED, Server
 from ..core.settings import Data, Settings
 from ..core.stage import Stage
 from ..core.workspace import StageFolder, Workspace
 from ..data.schema import report_text
-from ..data.targets import needs_chexbert
+from ..data.targets import read_by
+from ..encoders.judges import judged_options
 from .stamps import read_stamp
 from ..sources.readers import READERS
+from ..text.prompts import PROMPTS
 
 # %% ../../nbs/run/preflight.ipynb #4aec4242
 def _inputs(data: Data, studies: pd.DataFrame | None) -> tuple[bool, bool, bool]:
@@ -41,9 +46,10 @@ def model_roles(settings: Settings, studies: pd.DataFrame | None = None) -> list
     images, reports, texts = _inputs(settings.data, studies)
     pursuit, models, pursued = settings.pursuit, settings.models, settings.pursuit.enabled and reports
     mined, brought = pursued and not settings.run.trained, None if studies is None else studies.filter(like="label:")
+    labelled = reports or not settings.run.trained
     needed = {
-        "labeler": needs_chexbert(settings.labels, pursuit, models.preset, brought)
-        and (reports or not settings.run.trained),
+        "labeler": labelled and read_by("chexbert", settings.labels, pursuit, models.preset, brought),
+        "label_model": labelled and read_by("model", settings.labels, pursuit, models.preset, brought),
         "image_encoder": settings.fusion.enabled and images,
         "text_encoder": settings.fusion.enabled and texts,
         "fact_extractor": mined and models.fact_extractor != "clauses",
@@ -78,19 +84,21 @@ def _models(settings: Settings, stages: list[Stage], data_is_read: bool) -> dict
     for name, own in settings.inputs.items():
         if own.encoder and settings.fusion.enabled and (own.role in roles or not settings.run.trained):
             found[f"inputs.{name}"] = Model(own.role, own.encoder, f"inputs.{name}.encoder")
-    allowed = {"labeler", *_used(settings.run.trained)} if settings.run.trained else found
+    allowed = {"labeler", "label_model", *_used(settings.run.trained)} if settings.run.trained else found
     return {name: model for name, model in found.items() if model.role in declared and name in allowed}
 
 # %% ../../nbs/run/preflight.ipynb #a3ccc956
-def _revisions(models: dict[str, Model], tokenizer: str) -> dict[str, str]:
-    found = {name: model.revision() for name, model in models.items()}
+def _revisions(models: dict[str, Model], settings: Settings) -> dict[str, str]:
+    found, tokenizer = {name: model.revision() for name, model in models.items()}, settings.models.labeler_tokenizer
+    served = [name for name, model in models.items() if model.name.startswith(SERVED)]
+    found |= {name: f"{found[name]} {digest(settings.server.identity)[:12]}" for name in served}
     return found | ({"labeler_tokenizer": revision("labeler_tokenizer", tokenizer)} if "labeler" in found else {})
 
 
 def revisions_for(stage: Stage, settings: Settings) -> dict[str, str]:
     """The revision of each model that `stage` declares and this study needs."""
     models = _models(settings, [stage], bool(stage.needs)) if stage.models else {}
-    return _revisions(models, settings.models.labeler_tokenizer)
+    return _revisions(models, settings)
 
 # %% ../../nbs/run/preflight.ipynb #e9acb40f
 def _check_inputs(settings: Settings, data_is_read: bool) -> None:
@@ -114,6 +122,19 @@ def _check_inputs(settings: Settings, data_is_read: bool) -> None:
     write_text(passed, "")
 
 # %% ../../nbs/run/preflight.ipynb #d64cb20e
+def _try_server(model: Model, server: Server) -> dict[str, float]:
+    """The seconds that a request takes when several run side by side. The reports are invented."""
+    sizes = range(1, min(server.requests, 8) + 1)
+    pairs = [
+        (f"The heart is normal. No effusion. There is a nodule of {size} mm.", "There is edema.") for size in sizes
+    ]
+    ask = partial(judged_options, model.role, model.name, prompt=PROMPTS["flan"], server=server)
+    ask(pairs[:1])  # a server may first have to load the model
+    start = time.perf_counter()
+    ask(pairs)
+    return {"parameters": float("nan"), "seconds": (time.perf_counter() - start) / len(pairs)}
+
+
 def check_models(
     settings: Settings, stages: list[Stage], data_is_read: bool, run_code: Callable[[str], None]
 ) -> dict[str, dict]:
@@ -121,13 +142,16 @@ def check_models(
     _check_inputs(settings, data_is_read)
     models = _models(settings, stages, data_is_read) if data_is_read or settings.data.format in READERS else {}
     for name, used in _used(settings.run.trained).items() if settings.run.trained else ():
-        if name in models and name != "labeler":
+        if name in models and name not in ("labeler", "label_model"):
             with named_by(models[name].key, models[name].role):
                 require_revision(models[name].role, models[name].name, used)
-    revisions = _revisions(models, settings.models.labeler_tokenizer)
+    revisions = _revisions(models, settings)
     folder = (settings.run.trained or settings.run.work) / "cache" / "trials"
     here = settings.hardware, bool(settings.cluster.scheduler), library_versions()
     paths = {name: folder / f"{digest(model.role, revisions[name], here)}.json" for name, model in models.items()}
+    for name, model in models.items():
+        if model.name.startswith(SERVED) and not read_record(paths[name]):
+            write_text(paths[name], json.dumps(_try_server(model, settings.server)))
     if untried := {name: [*model, str(paths[name])] for name, model in models.items() if not read_record(paths[name])}:
         print(f"Trying the models: {', '.join(untried)}", flush=True)
         request = json.dumps({"settings": settings.model_dump(mode="json"), "trials": list(untried.values())})

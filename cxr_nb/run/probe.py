@@ -19,7 +19,7 @@ from PIL import Image
 from ..core.errors import InputError
 from ..core.files import write_text
 from ..core.hardware import using
-from ..core.hub import loading, named_by
+from ..core.hub import is_generative, loading, named_by
 from ..core.settings import Settings
 from ..core.shards import Compute
 from ..encoders.products import linear
@@ -39,19 +39,21 @@ def _image_trial(name: str) -> Trial:
 
 
 def _judge_trial(role: str, name: str) -> Trial:
-    from cxr_nb.pursuit.judges import classified, is_generative, load_judge, option_probabilities
+    from cxr_nb.encoders.local_judges import classified, load_judge, option_probabilities
 
     if is_generative(role, name):
         return load_judge(role, name), partial(option_probabilities, role, name), (REPORT, "There is edema.")
     if role != "answerer":
-        raise InputError(f"models.{role} must be a text-to-text model such as Flan-T5, and {name!r} is not.")
+        raise InputError(
+            f"models.{role} must be a text-to-text model such as Flan-T5, or a chat model, and {name!r} is not."
+        )
     return load_judge(role, name), partial(classified, name), ("There is mild basilar edema.", "There is edema.")
 
 # %% ../../nbs/run/probe.ipynb #7200174d
 def _trial(role: str, name: str, labeler_tokenizer: str) -> Trial:
     if role == "image_encoder":
         return _image_trial(name)
-    if role in ("answerer", "zero_shot", "published_answerer"):
+    if role in ("label_model", "answerer", "zero_shot", "published_answerer"):
         return _judge_trial(role, name)
     if role == "labeler":
         from cxr_nb.encoders.chexbert import label_by_chexbert, load_chexbert

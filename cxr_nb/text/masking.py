@@ -12,7 +12,16 @@ from dataclasses import replace
 from functools import cache, lru_cache
 
 from ..core.settings import Labels
-from .concepts import CONCEPTS, LONG_WORD, Concept, defined_concepts, observation_named, respelt, spelt_like
+from cxr_nb.text.concepts import (
+    CONCEPTS,
+    LONG_WORD,
+    Concept,
+    defined_concepts,
+    description_words,
+    observation_named,
+    respelt,
+    spelt_like,
+)
 from .lexicon import Lexicon
 from .patterns import literal, lowered
 
@@ -38,6 +47,7 @@ def target_concept(target: str | Concept, labels: Labels | None = None) -> Conce
     if defined := spelt_like(target, labels.define):
         (concept,) = defined_concepts({defined: labels.define[defined]})
         names = (name, *concept.names)
+        concept = replace(concept, related=tuple(map(literal, description_words(labels.define[defined]))))
     if rule := labels.derive.get(target):
         cells = rule.positive + rule.uncertain
         names += tuple(_own(part) for cell in cells for part in (cell, cell.split("/")[-1]) if part.strip())

@@ -10,6 +10,7 @@ import re
 
 from ..core.errors import InputError
 from ..core.settings import Labels, Sections
+from .concepts import description_words
 from .headings import own_headings
 from .patterns import literal, words
 from .screening import NOT_A_REPORT, fault_of, is_english
@@ -26,6 +27,8 @@ def refuse_long_report(characters: int, which: str) -> None:
 def defined_terms(labels: Labels) -> re.Pattern[str] | None:
     """The terms of the study's own findings, which make a text a chest report too."""
     terms = [literal(term) for finding in labels.define.values() for term in finding.terms]
+    described = [[name, *description_words(own)] for name, own in labels.define.items() if own.description]
+    terms += [literal(word.replace("_", " ")) for own in described for word in own]
     return words(terms) if terms else None
 
 
