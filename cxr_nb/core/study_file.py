@@ -19,7 +19,7 @@ from .errors import InputError, suggestion
 from .files import RESOURCES, read_text, write_text
 from .settings import Settings
 
-BUILT_IN = ("demo", "openi", "openi_full", "openi_images")
+BUILT_IN = ("demo", "openi", "openi_full", "openi_images", "openi_tuned")
 
 # %% ../../nbs/core/study_file.ipynb #79155f13
 def apply_override(settings: dict[str, Any], override: str) -> None:

@@ -18,6 +18,7 @@ from ..core.workspace import Workspace
 from ..data.schema import report_text
 from ..data.targets import read_by
 from ..encoders.model_labeler import findings_to_ask
+from .tuning_cost import tuning_seconds
 from ..training.schedule import schedule_for
 
 # %% ../../nbs/run/forecast.ipynb #5ee007ba
@@ -50,6 +51,7 @@ def _fusion_seconds(
     epochs = conditions * endpoints * len(fusion.seeds) * until
     epoch = _epoch_seconds(4e5 if images.any() else 1.3e5, studies, schedule.batch_size, trials)
     encoding = images.sum() * rate["image_encoder"] + texts * rate["text_encoder"]
+    encoding += sum(images.get(own.of, 0) * rate[f"inputs.{name}"] for name, own in settings.inputs.items())
     return {"encoding": encoding, "fusion": epochs * epoch * fusion.enabled}
 
 # %% ../../nbs/run/forecast.ipynb #07c7abeb
@@ -126,6 +128,7 @@ def forecast(settings: Settings, trials: dict[str, dict]) -> str:
     work = Workspace(settings.run.work)
     studies = work.table("labels/studies")
     seconds = _fusion_seconds(settings, studies, len(work.table("labels/endpoints")), trials)
+    seconds["tuning"] = tuning_seconds(settings, studies, len(work.table("labels/endpoints")), trials)
     if "fact_encoder" in trials:
         seconds |= _pursuit_seconds(settings, studies, trials)
     total = duration(sum(seconds.values()) + 60)

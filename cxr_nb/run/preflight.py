@@ -26,6 +26,7 @@ from ..data.schema import report_text
 from ..data.targets import read_by
 from ..encoders.judges import judged_options
 from .stamps import read_stamp
+from .tuning_cost import with_tuning
 from ..sources.readers import READERS
 from ..text.prompts import PROMPTS
 
@@ -156,7 +157,9 @@ def check_models(
         print(f"Trying the models: {', '.join(untried)}", flush=True)
         request = json.dumps({"settings": settings.model_dump(mode="json"), "trials": list(untried.values())})
         run_code(f"from cxr_nb.run.probe import try_models; try_models({request!r})")
-    return {name: read_record(path) for name, path in paths.items()}
+    trials = {name: read_record(path) for name, path in paths.items()}
+    tunes = any("tuning" in stage.settings.split() for stage in stages)
+    return with_tuning(settings, trials, data_is_read, run_code) if tunes else trials
 
 # %% ../../nbs/run/preflight.ipynb #661d6afb
 def record_models(settings: Settings, trials: dict[str, dict]) -> None:
