@@ -94,7 +94,10 @@ def _agreement(truth: pd.Series, found: pd.Series) -> tuple:
 def labeler_agreement(coded: pd.DataFrame, studies: pd.DataFrame) -> pd.DataFrame:
     """Precision, recall and F1 of each column of `coded` against the label that the data brings."""
     rows = [
-        (name, *_agreement(*(values[given.notna()].abs() == 1 for values in (given, coded[name]))))
+        (
+            name,
+            *_agreement(*(values[given.notna() & coded[name].notna()].abs() == 1 for values in (given, coded[name]))),
+        )
         for name in coded
         if (given := given_label(studies, name)) is not None
     ]

@@ -28,7 +28,7 @@ def _within(analysis: Analysis, studies: pd.DataFrame) -> Iterator[tuple[str, An
 def subset_tables(
     analysis: Analysis, studies: pd.DataFrame, families: pd.DataFrame, more: Callable[[Analysis], list] = lambda _: []
 ) -> Iterator[dict[str, pd.DataFrame]]:
-    """For each subset, AUROC and AUPRC of every condition, the contrasts of `families` in them, and `more` contrasts."""
+    """For each subset, AUROC and AUPRC of every condition, their contrasts in `families`, and `more`."""
     for title, own in _within(analysis, studies):
         metrics = metrics_table(own).assign(studies=len(own.bootstrap.studies))
         rows = [*own.contrasts(families[families["metric"].isin(RANKING)]), *more(own)]

@@ -330,6 +330,11 @@ def _flattery(results: Results) -> list[str]:
             )
         expect = "Expect less on other reports." if settings["data"]["format"] == "openi" else ""
         said.append(f"The word lists behind IP-CRR's answers were written on Open-i's reports. {expect}".strip())
+    elif "pursuit" in results.tables and "model" in results.values("label_sources", "source"):
+        if len(set(results.values("models", "model", role=["label_model", "answerer"]))) == 1:
+            said.append(
+                "IP-CRR's labels and its answers come from one language model, so its scores overstate its accuracy."
+            )
     return said
 
 # %% ../../nbs/report/answers.ipynb #f5a82e8d

@@ -101,6 +101,7 @@ LABELLED = {
     "rules": "were read from Findings and Impression by word rules",
     "defined": "were read from Findings and Impression by word rules, with terms that the study file defines",
     "chexbert": "were read from Findings and Impression by CheXbert",
+    "model": "were read from Findings and Impression by a language model",
 }
 
 
@@ -121,6 +122,11 @@ def _labels(results: Results) -> Iterator[str]:
         return
     for source, labels in sources.items():
         yield f"Labels for {in_words(labels)} {LABELLED.get(source, f'came from {source}')}."
+    if "model" in sources:
+        model = _model(results, "label_model")
+        yield f"That was {model}, which chose among four answers for each report and finding."
+    if "labelers" in results.tables:
+        yield "A second labeler read the same reports, and the review sheet oversampled their disagreements."
     if sources.keys() & {"rules", "defined"} and settings["differentials"] == "unmentioned":
         yield "A finding that was hedged as one of several explanations counted as unmentioned."
     counted = "positive" if results.endpoint == "u_ones" else "negative"

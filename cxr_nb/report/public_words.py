@@ -158,7 +158,7 @@ def _chosen_names(settings: Settings) -> set[str]:
 
 # %% ../../nbs/report/public_words.ipynb #778fb8c8
 def shareable_settings(settings: Settings, strict: bool = True, letters: dict | None = None) -> dict:
-    shown = _without_paths(settings.model_dump(exclude={"run", "cluster"}))
+    shown = _without_paths(settings.model_dump(exclude={"run", "cluster", "server"}))
     if strict:
         known = _chosen_names(settings)
         shown = {name: _public_setting(getattr(settings, name), known, repr(settings.protocol)) for name in shown}

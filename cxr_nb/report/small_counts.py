@@ -123,9 +123,9 @@ def _hide_label_sums(tables: Tables, marks: Tables) -> None:
         few = is_small(counts["positives"]) | is_small(counts["studies"] - counts["positives"])
         same_label = pd.Series(few, counts.index).groupby([counts["endpoint"], counts["label"]]).transform("any")
         own.loc[same_label & (counts["split"] != "test") & (counts["positives"] >= LEAST), "positives"] = HIDDEN
-        if "label" in tables.get("labeler", ()):
+        for name in [name for name in ("labeler", "labelers") if "label" in tables.get(name, ())]:
             marked = counts[marked_rows(own) & counts["endpoint"].isin(["u_ones", counts["endpoint"].iloc[0]])]
-            marks["labeler"].loc[tables["labeler"]["label"].isin(marked["label"])] = HIDDEN
+            marks[name].loc[tables[name]["label"].isin(marked["label"])] = HIDDEN
 
 # %% ../../nbs/report/small_counts.ipynb #f6d35800
 def _hide_sums(tables: Tables, marks: Tables) -> None:
