@@ -29,9 +29,9 @@ from .text.prompts import Prompt
 
 # %% ../nbs/02_labels.ipynb #8727c543
 QUESTION = Prompt(
-    "Chest X-ray report:\n{}\n\nFinding: {}\n\nDoes the report say that this finding is present?\n\n"
-    "OPTIONS:\n- Yes\n- Maybe\n- No\n- It is not mentioned",
-    options=("Yes", "Maybe", "No", "It is not mentioned"),
+    "Chest X-ray report:\n{}\n\nWhat does the report say about this finding: {}?\n\n"
+    "OPTIONS:\n- Present\n- Possible\n- Absent\n- Not mentioned",
+    options=("Present", "Possible", "Absent", "Not mentioned"),
     strongest=(0, 1, 2, 3),  # for a long report, which is read in parts
 )
 

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ..core.errors import InputError
+from ..core.hardware import current_device
 from ..core.hub import is_generative, loading, locate
 from cxr_nb.encoders.runtime import (
     by_length,
@@ -69,6 +70,8 @@ def _for_options(network: Any, firsts: list[int]) -> tuple[Any, list[int]]:
     for layer in network.modules():
         if type(getattr(layer, "act", None)).__name__ == "NewGELUActivation":
             layer.act = nn.GELU("tanh")
+        if isinstance(layer, nn.Linear) and current_device().precision == "bfloat16":
+            layer.weight = nn.Parameter(layer.weight.bfloat16())  # or it would be converted for every batch
     return view, list(range(len(firsts)))
 
 
