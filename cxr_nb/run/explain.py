@@ -23,6 +23,7 @@ from ..pursuit.explaining import Explainer
 from ..pursuit.method import Method
 from ..pursuit.stored import Stored
 from .definitions import definitions
+from .sending import require_may_send, work_to_ask
 from .stamps import finished_run
 from ..text.concepts import defined_concepts
 from ..text.patterns import sentences
@@ -85,7 +86,8 @@ def explainer_of(
     index, method = Stored.read(folder), method or definitions(work, "ipcrr").ipcrr_method()
     tasks = index.tasks if task is None else [task_named(task, index.tasks)]
     require_revision("answerer", run.models.answerer, index.answerer)
-    answerer = Answerer(run.models.answerer, index.prompt, defined_concepts(run.labels.define), method.could_settle)
+    defined = defined_concepts(run.labels.define)
+    answerer = Answerer(run.models.answerer, index.prompt, defined, method.could_settle, run.server)
     return Explainer({name: index.model(folder, name, method) for name in tasks}, index.queries, answerer, compute)
 
 
@@ -124,6 +126,8 @@ def explain_run(work: Path, task: str | None, reports: Any) -> Any:
     from cxr_nb.run.explain_table import reports_in
 
     run = finished_run(work, "ipcrr")[0]
+    if isinstance(reports, Path) and reports.suffix.lower() == ".toml":
+        require_may_send(run, load_study(reports))
     with using(_device_for(run)):
         chains = explainer_of(work, task=task).table(reports_in(reports, run.sections, run.labels))
     return chains.assign(flag=chains.pop("flag"))
@@ -131,7 +135,7 @@ def explain_run(work: Path, task: str | None, reports: Any) -> Any:
 
 def explain(study: str | Path, task: str | None, text: Any, *, work: str | Path | None = None) -> Any:
     """`explain_run` for the run of a study file or a built-in study."""
-    return explain_run(load_study(study, work=Path(work) if work else None).run.work, task, text)
+    return explain_run(work_to_ask(load_study(study, work=Path(work) if work else None)), task, text)
 
 # %% ../../nbs/run/explain.ipynb #6c835a42
 def _one_report(file: Path) -> str:
@@ -152,7 +156,7 @@ def explain_command(
     work: Path | None,
 ) -> str:
     """Do what `cxr-nb explain` is asked, and return what it prints."""
-    work = load_study(study, work=work).run.work
+    work = work_to_ask(load_study(study, work=work))
     if file and _is_table(file):
         file, table = None, str(file)
     text = _one_report(file) if file else text or ""

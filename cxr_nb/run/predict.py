@@ -18,6 +18,7 @@ from ..data.shareable import write_csv
 from .definitions import edited_notebook
 from .report import publish_report
 from .runner import check_request, run_stages
+from .sending import with_language_models
 from .stage import exclusive
 from .stamps import finished_run
 
@@ -47,6 +48,7 @@ def external_settings(trained: Settings, other: Settings, out: Path) -> Settings
         "cohort_size": None,
     }
     settings["models"] |= {role: theirs["models"][role] for role in ("labeler", "labeler_tokenizer")}
+    settings = with_language_models(settings, trained, other)
     folder = trained.run.work / "external" / f"{other.name}-{digest(other.data)[:8]}"
     return Settings.model_validate(settings | {"run": {"out": out, "work": folder, "trained": trained.run.work}})
 
