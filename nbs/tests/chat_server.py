@@ -14,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from cxr_nb.core.hub import locate
+from cxr_nb.labels import QUESTION
 
 SMALL_CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -66,13 +67,13 @@ WORDS = {
 
 def reader(request):
     """Stands in for a model that knows four findings, in English and German, and answers either of our prompts."""
-    report, asked = re.split(r"\n\nFinding: |\n\nBased on the paragraph above", prompt_of(request))
+    report, asked = re.split(r"\n\nWhat does the report say about|\n\nBased on the paragraph above", prompt_of(request))
     finding = next((words for name, words in WORDS.items() if name in asked.lower()), "(?!)")
     said = [part for part in re.split(r"[.\n]", report.lower()) if re.search(finding, part)]
     hedged = [part for part in said if not re.search(r"\b(no|keine?)\b", part)]
-    silent = "It is not mentioned" if "It is not mentioned" in asked else "It's impossible to say"
-    possibly = "Maybe" if "Maybe" in asked else silent
-    answer = "Yes" if any("possib" not in part for part in hedged) else possibly if hedged else "No" if said else silent
+    code = 0 if any("possib" not in part for part in hedged) else 1 if hedged else 2 if said else 3
+    unknown = "It's impossible to say"
+    answer = (QUESTION.options if "Not mentioned" in asked else ("Yes", unknown, "No", unknown))[code]
     return completion(json.dumps({"answer": answer}))
 
 
