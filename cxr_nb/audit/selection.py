@@ -31,7 +31,8 @@ def require_english(studies: pd.DataFrame) -> None:
     if (foreign := (studies["fault"] == NOT_ENGLISH).sum()) > len(studies) / 2:
         raise InputError(
             f"{foreign:,} of {len(studies):,} reports are not in English, which the labeler needs. "
-            'Bring the labels in the table, with labels.source = "table", or let a language model read them, with "model".'
+            'Bring the labels in the table, with labels.source = "table", '
+            'or let a language model read them, with "model".'
         )
 
 
