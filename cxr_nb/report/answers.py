@@ -95,6 +95,16 @@ def _misses(results: Results) -> str:
     return f"{worst} it finds {said[0]}. At best it finds {said[-1]}.{rest}"
 
 # %% ../../nbs/report/answers.ipynb #a4461126
+def _images_or_indication(results: Results) -> str:
+    if (contrast := find_contrast(results, "claims", a="indication", b="two_images")) is None:
+        return ""
+    images, text = (
+        alone(results.macro(condition=name, metric="auroc").iloc[0]) for name in ("two_images", "indication")
+    )
+    said = verdict(contrast, "The Indication is ahead", "The Indication is behind", "No difference was established")
+    return f"Two images reach {'a mean' if results.mean else 'an'} AUROC of {images}, and the Indication {text}. {said}"
+
+
 def _indication_adds(results: Results) -> str:
     for fused, images in (("ordinary", "two_images"), ("image_indication", "primary_image")):
         if (contrast := find_contrast(results, "inputs", a=fused, b=images)) is not None:
@@ -280,6 +290,7 @@ QUESTIONS: dict[str, Callable[[Results], str]] = {
     "What does that model find, and what does it miss?": _misses,
     "Does it travel?": _transport,
     "What do the study's own models predict?": lambda results: _own_models(results, "prospective"),
+    "Which tells more, the images or the Indication?": _images_or_indication,
     "Does the Indication add to the images?": _indication_adds,
     "Is the Indication worth more than a second image?": _second_image,
     "Does it beat simpler models?": _shortcuts,

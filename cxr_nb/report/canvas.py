@@ -137,6 +137,11 @@ def _intervals(axis: Axes, rows: pd.DataFrame, series: list[str], spread: float)
         _marks(axis, probes, probes["y"] + 0.36, "v", PROBE, color=GREY, markersize=3.8)
 
 # %% ../../nbs/report/canvas.ipynb #548f14c0
+def _write_values(axis: Axes, rows: pd.DataFrame) -> None:
+    for y, value in rows[["y", "value"]].dropna().to_numpy():
+        axis.text(1.015, y, value, transform=axis.get_yaxis_transform(), va="center", size=9.5)
+
+
 def _label_rows(axis: Axes, rows: dict[tuple[str, str], float], headings: dict[str, float]) -> None:
     axis.set_yticks([*rows.values(), *headings.values()], [textwrap.fill(row, 52) for _, row in rows] + list(headings))
     for label in axis.get_yticklabels()[len(rows) :]:
@@ -145,7 +150,7 @@ def _label_rows(axis: Axes, rows: dict[tuple[str, str], float], headings: dict[s
 # %% ../../nbs/report/canvas.ipynb #6c220d7d
 @styled
 def forest(table: pd.DataFrame, reference: dict[str, float] | None = None) -> Figure:
-    """Columns: row, panel, estimate, ci_low, ci_high; optionally block, series, seed_min, seed_max."""
+    """Columns: row, panel, estimate, ci_low, ci_high; optionally block, series, seed_min, seed_max, value."""
     table = table.assign(**{name: "" for name in ("block", "series") if name not in table})
     rows, headings = _row_positions(table := table.reset_index(drop=True))
     table["y"] = [rows[key] for key in zip(table["block"], table["row"], strict=True)]
@@ -155,10 +160,13 @@ def forest(table: pd.DataFrame, reference: dict[str, float] | None = None) -> Fi
     figure, axes = canvas(panels, 1.3 + max(0.24, 0.08 + 0.12 * most) * (last + 1), columns=4, sharey=True)
     for axis, (panel, own) in zip(axes, table.groupby("panel", sort=False), strict=True):
         _intervals(axis, own, list(models["series"].unique()), spread=0.6 if shared_rows else 0)
+        _write_values(axis, own.reindex(columns=["y", "value"]))
         if reference and panel in reference:
             axis.axvline(reference[panel], **GUIDE)
         axis.set(xlabel=panel, ylim=(last + 0.8, -0.8))
-        axis.xaxis.set_major_locator(MaxNLocator(5 if panels < 3 else 3, steps=[1, 2, 5, 10]))
+        axis.xaxis.set_major_locator(
+            MaxNLocator(3 if panels > 2 else 7 if "value" in table else 5, steps=[1, 2, 5, 10])
+        )
         axis.grid(axis="y", visible=False)
     _label_rows(axes[0], rows, headings)
     legend_below(figure)

@@ -8,7 +8,7 @@ __all__ = ['MARGIN', 'RULE', 'judged', 'claims', 'claim_table', 'claims_answer']
 # %% ../../nbs/report/claims.ipynb #3eb173a2
 import pandas as pd
 
-from .layout import published
+from .layout import p_text, published
 from .results import Results, in_words, named, with_interval
 from .verdicts import direction, interval_withheld
 
@@ -16,7 +16,7 @@ MARGIN = 0.02
 RULE = (
     "A claim of a difference is repeated if this study establishes one in the same direction, and reversed if in the "
     f"other. A claim that two models are level is repeated if the interval lies within ±{MARGIN}, and reversed if an "
-    "established difference lies wholly beyond that. All else is undecided, which is no evidence against the paper."
+    "established difference lies wholly beyond that. All else is undecided."
 )
 
 # %% ../../nbs/report/claims.ipynb #d1e1bdd1
@@ -38,6 +38,14 @@ def _contrast(results: Results, a: str, b: str, metric: str) -> pd.Series | None
             return pd.Series({**row, "difference": sign * row["difference"], "ci_low": low, "ci_high": high})
     return None
 
+# %% ../../nbs/report/claims.ipynb #cb539921
+def _remark(contrast: pd.Series, verdict: str, claimed: int, theirs: float) -> str:
+    if claimed and verdict == "undecided":
+        reach = contrast["ci_high" if claimed > 0 else "ci_low"]
+        return "smaller than published" * bool(claimed * reach < claimed * theirs)
+    split = contrast.get("seed_min", 0) * contrast.get("seed_max", 0) < 0
+    return "seeds disagree" * bool(split and (verdict == "reversed" or claimed))
+
 # %% ../../nbs/report/claims.ipynb #c4125462
 def claims(results: Results) -> pd.DataFrame:
     """A row per claim, with the published difference, this study's, and the verdict."""
@@ -47,8 +55,9 @@ def claims(results: Results) -> pd.DataFrame:
         if (ours := _contrast(results, a, b, metric)) is None:
             rows.append(row | {"verdict": "not tested"})
             continue
-        numbers = {name: ours.get(name) for name in ("difference", "ci_low", "ci_high", "p_adjusted", "note")}
-        rows.append(row | {"verdict": "withheld" if interval_withheld(ours) else judged(ours, claimed)} | numbers)
+        verdict = "withheld" if interval_withheld(ours) else judged(ours, claimed)
+        row |= {"verdict": verdict, "remark": _remark(ours, verdict, claimed, float(row["published"].split()[0]))}
+        rows.append(row | {name: ours.get(name) for name in ("difference", "ci_low", "ci_high", "p_adjusted", "note")})
     return pd.DataFrame(rows)
 
 # %% ../../nbs/report/claims.ipynb #b08c6078
@@ -59,10 +68,11 @@ def claim_table(results: Results) -> pd.DataFrame:
     sides = rows["a"].map(results.titles.model) + " − " + rows["b"].map(results.titles.model)
     shown = {
         "the paper's claim": rows["claim"],
-        "here": rows["verdict"],
+        "here": (rows["verdict"] + "; " + rows["remark"]).str.removesuffix("; "),
         "difference": rows["metric"].map(named) + ": " + sides,
         "published": rows["published"].str.replace("-", "−"),
-        "this study": rows.apply(with_interval, axis=1),
+        "this study": rows.apply(with_interval, axis=1, digits=3 if results.shared else 4),
+        "adjusted p": p_text(rows["p_adjusted"]),
     }
     return pd.DataFrame(shown)
 

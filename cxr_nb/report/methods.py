@@ -122,6 +122,8 @@ def _labels(results: Results) -> Iterator[str]:
         return
     for source, labels in sources.items():
         yield f"Labels for {in_words(labels)} {LABELLED.get(source, f'came from {source}')}."
+    if "table" in sources and results.settings["data"]["format"] == "openi":
+        yield "They are the MeSH codes that the collection's authors assigned to each report."
     if "model" in sources:
         model = _model(results, "label_model")
         yield f"That was {model}, which chose among four answers for each report and finding."

@@ -16,7 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .canvas import GUIDE, INK, PROBE, WIDTH, canvas, colour, entry, forest, legend_below, marker, styled
-from .results import POST_HOC, VALUES, named
+from .results import POST_HOC, VALUES, alone, named
 
 DASHES = ["-", "-", (0, (1, 0.8))]
 TIMINGS = {"prospective": "Prospective", "baseline": "Baselines", "post-hoc": "Post-hoc (leakage controls)"}
@@ -34,6 +34,8 @@ def condition_forest(metrics: pd.DataFrame, mean: str = "mean ", prevalence: flo
     series = metrics["endpoint"].map(named) if metrics["endpoint"].nunique() > 1 else block
     series = series.mask(metrics["probe"], PROBE) if "probe" in metrics else series
     table = metrics.assign(row=metrics["condition"], panel=_panels(metrics, mean), block=block, series=series)
+    if metrics["endpoint"].nunique() == 1:
+        table["value"] = table.apply(alone, axis=1).mask(series == PROBE)
     return forest(table, {f"{mean.capitalize()}AUROC": 0.5, f"{mean.capitalize()}AUPRC": prevalence})
 
 # %% ../../nbs/report/plots.ipynb #522f7ebb
