@@ -6,7 +6,8 @@
 __all__ = ['Score', 'Pooling', 'STEPS', 'RAISES', 'LOWERS', 'mean_gradients', 'Heat', 'heat_maps']
 
 # %% ../../nbs/encoders/heat.ipynb #70fb6af4
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import isqrt
 from typing import Any
@@ -15,6 +16,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
+from scipy.ndimage import map_coordinates
 from torch import Tensor, nn
 
 from .runtime import device
@@ -69,15 +71,20 @@ def _is_grid(tokens: Tensor, pixels: Tensor) -> bool:
     return tokens.shape[1] >= 9 and tokens.shape[1] - isqrt(tokens.shape[1]) ** 2 <= 8
 
 # %% ../../nbs/encoders/heat.ipynb #69abfe72
-def _through_transformer(encoder: ImageEncoder, pixels: Tensor) -> _Trace:
-    seen: list[Tensor] = []
-    norms = [layer for layer in encoder.network.modules() if isinstance(layer, nn.LayerNorm | nn.RMSNorm)]
-    hooks = [layer.register_forward_hook(lambda _, __, output: seen.append(output)) for layer in norms]
+@contextmanager
+def _watching(network: nn.Module, kinds: Any, note: Callable[[Any, tuple, Tensor], None]) -> Iterator[None]:
+    hooks = [layer.register_forward_hook(note) for layer in network.modules() if isinstance(layer, kinds)]
     try:
-        features = encoder.forward(pixels.clone().requires_grad_())
+        yield
     finally:
         for hook in hooks:
             hook.remove()
+
+
+def _through_transformer(encoder: ImageEncoder, pixels: Tensor) -> _Trace:
+    seen: list[Tensor] = []
+    with _watching(encoder.network, nn.LayerNorm | nn.RMSNorm, lambda _, __, output: seen.append(output)):
+        features = encoder.forward(pixels.clone().requires_grad_())
     return _Trace(features, [(tokens, _patches) for tokens in reversed(seen) if _is_grid(tokens, pixels)])
 
 # %% ../../nbs/encoders/heat.ipynb #8fea325e
@@ -93,6 +100,21 @@ def _trace(encoder: ImageEncoder, pixels: Tensor, pool: Pooling | None) -> _Trac
     is_last = has_head and getattr(network, "output_fmt", "") == "NHWC"
     return _Trace(features, [(maps, (lambda own: own[0]) if is_last else _channels_last)])
 
+# %% ../../nbs/encoders/heat.ipynb #3a7041e9
+@contextmanager
+def _following_strides(network: nn.Module, width: int) -> Iterator[dict[int, float]]:
+    """For each width that a layer shrinks, by how many of the picture's pixels it moves the centres."""
+    moves: dict[int, float] = {}
+
+    def note(layer: Any, given: tuple, _: Tensor) -> None:
+        size, stride, padding = (np.ravel(own)[-1] for own in (layer.kernel_size, layer.stride, layer.padding))
+        if stride > 1:
+            centre = np.clip((size - 1) / 2 - padding, 0, stride - 1)
+            moves.setdefault(own := given[0].shape[-1], float(centre - (stride - 1) / 2) * width / own)
+
+    with _watching(network, nn.Conv2d | nn.MaxPool2d | nn.AvgPool2d, note):
+        yield moves
+
 # %% ../../nbs/encoders/heat.ipynb #48d1afef
 RAISES, LOWERS = np.array([255, 110, 0]), np.array([0, 130, 255])
 
@@ -103,11 +125,17 @@ class Heat:
     features: NDArray[np.float32]
     maps: NDArray[np.float32] | None  # scores by rows by columns
     note: str = ""  # why there are none
+    shift: float = 0  # of each cell's centre from the middle of its square, in pixels down and to the right
+
+    def cells(self, score: int = 0) -> NDArray[np.float32]:
+        return np.zeros((1, 1), np.float32) if self.maps is None else self.maps[score]
 
     def spread(self, score: int = 0) -> NDArray[np.float32]:
         """One map at the size of the picture."""
-        cells = np.zeros((1, 1), np.float32) if self.maps is None else self.maps[score]
-        return np.asarray(Image.fromarray(cells).resize(self.picture.shape[::-1], Image.Resampling.BILINEAR))
+        cells = self.cells(score)
+        sizes = zip(self.picture.shape, cells.shape, strict=True)
+        places = [(np.arange(pixels) + 0.5 - self.shift) * count / pixels - 0.5 for pixels, count in sizes]
+        return map_coordinates(cells, np.meshgrid(*places, indexing="ij"), order=1, mode="nearest")
 
     def overlay(self, score: int = 0, scale: float | None = None) -> Image.Image:
         """The picture under one map. The colour is full where a cell reaches `scale`, by default the strongest."""
@@ -136,8 +164,9 @@ def heat_maps(
     """A map for each column of `score`. `baseline` is the mean of the training images' features."""
     encoder = load_image_encoder(encoder, pooled) if isinstance(encoder, str) else encoder
     with torch.inference_mode(False), torch.enable_grad():
-        framed = encoder.frame(image)
-        trace = _trace(encoder, encoder.scale(framed)[None].to(device(), memory_format=torch.channels_last), pool)
+        pixels = encoder.scale(framed := encoder.frame(image))[None].to(device(), memory_format=torch.channels_last)
+        with _following_strides(encoder.network, pixels.shape[-1]) as moves:
+            trace = _trace(encoder, pixels, pool)
         features = trace.features.flatten()
         weights, rises = mean_gradients(score, features.detach(), features.new_tensor(np.array(baseline)))
         picture, vector = _grey(framed), features.detach().cpu().numpy()
@@ -147,5 +176,5 @@ def heat_maps(
             gradients = [as_cells(_gradient(own @ features, layer)) for own in weights]
             if any(own.any() for own in gradients) or not weights.any():
                 maps = [_shares(as_cells(layer.detach()), *own) for own in zip(gradients, rises, strict=True)]
-                return Heat(picture, vector, torch.stack(maps).cpu().numpy())
+                return Heat(picture, vector, torch.stack(maps).cpu().numpy(), shift=sum(moves.values()))
     return Heat(picture, vector, None, "There is no heat map, since this encoder keeps no grid of places.")

@@ -33,6 +33,9 @@ from ..sources.typed import MISSING, decimal_sign, typed_column
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from cxr_nb.report.gallery import Gallery
+    from cxr_nb.run.mistakes import Scored
+
 # %% ../../nbs/run/finished.ipynb #ef8337e1
 def _is_work_folder(folder: Path) -> bool:
     return (folder / ".cxr-nb-work").is_file()
@@ -115,10 +118,20 @@ def _filters(files: list[Path], chosen: dict[str, Names]) -> list[tuple]:
     return filters
 
 # %% ../../nbs/run/finished.ipynb #1b80a2bb
-def _test_rows(work: Workspace, trained: Workspace, **chosen: Names) -> pd.DataFrame:
+def _prediction_files(work: Workspace) -> dict[str, Path]:
     names = ["stats/predictions", *SCORED[1:]] if work.has("stats/predictions") else SCORED
     if not (files := {name: work.path(f"{name}.parquet") for name in names if work.has(name)}):
         raise InputError(f"The run in {work.root} has no predictions.")
+    return files
+
+
+def _validation_rows(work: Workspace, **chosen: str) -> pd.DataFrame:
+    filters = [(column, "=", name) for column, name in (chosen | {"split": "validation"}).items()]
+    return pd.concat(pd.read_parquet(file, filters=filters) for file in _prediction_files(work).values())
+
+
+def _test_rows(work: Workspace, trained: Workspace, **chosen: Names) -> pd.DataFrame:
+    files = _prediction_files(work)
     filters, parts = _filters(list(files.values()), chosen), []
     lines = trained.stacked("stats/recalibration").reindex(columns=[*MODEL, "slope", "intercept"])
     for name, file in files.items():
@@ -222,6 +235,7 @@ class FinishedRun:
             f"The run {self.settings.name!r}, in {self.folder}\n"
             "  .predictions(condition=None, label=None, endpoint=None)\n"
             "  .explain(task, text or table)\n"
+            "  .mistakes(condition=None, label=None), .doubtful_labels()\n"
             "  .figures.roc(), .figures.conditions() and the others of .figures\n"
             f"  .table(name): {', '.join(shared_files(self.folder))}"
         )
@@ -256,6 +270,40 @@ class FinishedRun:
         """A row per test study, model and label, with the user's own columns. The arguments choose among them."""
         rows = _test_rows(self._work, self._trained, condition=condition, label=label, endpoint=endpoint)
         return joined(rows, _own_columns(self._work))
+
+    def _scored(self) -> "Scored":
+        from cxr_nb.run.mistakes import Scored
+
+        def read(split: str, **chosen: Any) -> pd.DataFrame:
+            if split == "test":
+                return _test_rows(self._work, self._trained, **chosen)
+            return _validation_rows(self._trained, **chosen)
+
+        files, columns = _prediction_files(self._work).values(), ["endpoint", "condition", "timing"]
+        models = pd.concat(pd.read_parquet(file, columns=columns).drop_duplicates() for file in files)
+        return Scored(self.settings, self._work, self._trained, models, read)
+
+    def mistakes(
+        self,
+        condition: str | None = None,
+        label: Names = None,
+        endpoint: str | None = None,
+        *,
+        count: int = 3,
+        study: Names = None,
+    ) -> "Gallery":
+        """A model's most confident mistakes, with pictures and evidence. With `study`, those studies instead."""
+        from cxr_nb.run.mistakes import gallery_of
+
+        return gallery_of(self._scored(), condition, label, endpoint, count, study)
+
+    def doubtful_labels(
+        self, condition: str | None = None, label: Names = None, endpoint: str | None = None
+    ) -> pd.DataFrame:
+        """A row per test study and label, with those first whose label is most probably wrong."""
+        from cxr_nb.run.mistakes import doubtful_labels
+
+        return doubtful_labels(self._scored(), condition, label, endpoint)
 
     def explain(self, task: str | None, reports: Any) -> Any:
         """IP-CRR's chain for the text of a report, or its chains for a table. With no `task`, those of all tasks."""

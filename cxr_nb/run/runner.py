@@ -8,7 +8,6 @@ __all__ = ['REPORT_FILES', 'is_current', 'check_request', 'run_stages', 'run_stu
 # %% ../../nbs/run/runner.ipynb #745a1850
 import json
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 from ..core.cache import digest
@@ -20,7 +19,7 @@ from ..core.shards import Compute
 from ..core.stage import Stage, cells_of, numbered_notebooks, packaged_notebooks, stages_in
 from ..core.study_file import save_study
 from .forecast import duration, forecast
-from .kernel import executing
+from .kernel import Kernel, executing
 from .keys import cells_key, declared_inputs
 from .preflight import check_models, record_models
 from .report import has_reports, publish_report, write_reports
@@ -41,7 +40,7 @@ def is_current(stage: Stage, notebook: Path, settings: Settings) -> bool:
     return stamp["key"] == key and not watched_files_changed(work / stage.name) and (work / notebook.name).exists()
 
 # %% ../../nbs/run/runner.ipynb #874f71b6
-def _run_stage(stage: Stage, notebook: Path, settings: Settings, heading: str, execute: Callable[..., Path]) -> bool:
+def _run_stage(stage: Stage, notebook: Path, settings: Settings, heading: str, kernel: Kernel) -> bool:
     """Whether the stage had to run."""
     if is_current(stage, notebook, settings):
         print(f"{heading}: unchanged, skipped", flush=True)
@@ -49,9 +48,9 @@ def _run_stage(stage: Stage, notebook: Path, settings: Settings, heading: str, e
     print(heading, flush=True)
     start = time.time()
     if stage.publishes:
-        write_reports(stage, notebook, settings, execute)
+        write_reports(stage, notebook, settings, kernel)
     else:
-        execute(notebook)
+        kernel.execute(notebook)
     if any((settings.run.work / ".partial" / stage.name).glob("*")) or not read_stamp(settings.run.work, stage.name):
         raise StageFailed(f"{notebook} did not end its steps with work.finish().")
     print(f"  done in {duration(time.time() - start)}", flush=True)
@@ -79,7 +78,7 @@ def run_stages(settings: Settings, stages: dict[Stage, Path], count: int) -> Non
             kernel.run_code(f"import cxr_nb.training.user_code as _; _.check_code({str(work / 'study.toml')!r})")
         trials = check_models(settings, chosen, data_is_read=False, run_code=kernel.run_code)
         for number, stage in enumerate(chosen, 1):
-            ran = _run_stage(stage, stages[stage], settings, f"[{number}/{len(stages)}] {stage.name}", kernel.execute)
+            ran = _run_stage(stage, stages[stage], settings, f"[{number}/{len(stages)}] {stage.name}", kernel)
             if number == 1:
                 record_models(
                     settings, trials := check_models(settings, chosen, data_is_read=True, run_code=kernel.run_code)
