@@ -108,7 +108,7 @@ def _following_strides(network: nn.Module, width: int) -> Iterator[dict[int, flo
 
     def note(layer: Any, given: tuple, _: Tensor) -> None:
         size, stride, padding = (np.ravel(own)[-1] for own in (layer.kernel_size, layer.stride, layer.padding))
-        if stride > 1:
+        if stride > 1 and not isinstance(padding, str):  # "valid", in front of patches that do not overlap
             centre = np.clip((size - 1) / 2 - padding, 0, stride - 1)
             moves.setdefault(own := given[0].shape[-1], float(centre - (stride - 1) / 2) * width / own)
 

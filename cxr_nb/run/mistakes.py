@@ -174,8 +174,8 @@ def _doubt_sentence(doubted: pd.DataFrame) -> str:
 
 # %% ../../nbs/run/mistakes.ipynb #b75c8789
 MAPS = (
-    "A map lies on the picture as the encoder got it. Orange raised the score above that of an average training image, and"
-    " blue lowered it. The figure under it is the sum. It shows what the model used, and not where disease is."
+    "A map lies on the picture as the encoder got it. Orange raised the score above that of an average training image,"
+    " and blue lowered it. The figure under it is the sum. It shows what the model used, and not where disease is."
 )
 
 
