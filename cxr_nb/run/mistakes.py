@@ -21,7 +21,7 @@ from ..core.settings import Settings
 from ..core.workspace import Workspace
 from ..data.pictures import data_uri
 from ..data.schema import report_text
-from ..data.targets import labeler_of, target_sources, task_sources
+from ..data.targets import labeler_of, readers, target_sources, task_sources
 from ..metrics.calibration import log_odds
 from ..metrics.doubt import doubts
 from ..report.gallery import MOST_DOUBTED, Gallery
@@ -106,8 +106,7 @@ class _Model:
         settings, brought = self.run.settings, self.studies.columns
         origins = target_sources(settings.labels, brought)
         origins |= task_sources(settings.labels, settings.pursuit, brought) if self.endpoint.startswith("ipcrr") else {}
-        words = {"observation": labeler_of(settings.labels, settings.models.preset), "defined": "rules"}
-        return {name: words.get(origins.get(name, "table"), "table") for name in self.names}
+        return readers(origins, labeler_of(settings.labels, settings.models.preset))
 
     def with_evidence(self, rows: pd.DataFrame, studies: pd.DataFrame) -> pd.DataFrame:
         chosen = studies[studies["study_id"].isin(rows["study_id"])]

@@ -18,7 +18,7 @@ from ..core.settings import Settings
 from ..core.shards import Compute
 from ..core.stage import Stage, cells_of, numbered_notebooks, packaged_notebooks, stages_in
 from ..core.study_file import save_study
-from .forecast import duration, forecast
+from .forecast import duration, forecast, request_forecast
 from .kernel import Kernel, executing
 from .keys import cells_key, declared_inputs
 from .preflight import check_models, record_models
@@ -83,6 +83,8 @@ def run_stages(settings: Settings, stages: dict[Stage, Path], count: int) -> Non
                 record_models(
                     settings, trials := check_models(settings, chosen, data_is_read=True, run_code=kernel.run_code)
                 )
+            for line in request_forecast(settings, trials) if number == 1 else ():
+                print(line, flush=True)
             if stage.forecasts and not settings.run.trained and (ran or not has_reports(settings)):
                 print(forecast(settings, trials), flush=True)
 
