@@ -57,7 +57,9 @@ def pointing_game(run, condition, most):
                     return torch.cat([score(h), score(start.to(h) + (h - start.to(h))[:, order])], dim=1)
 
                 heat, inside = heat_maps(encoder, picture, both, average), region(mask, encoder.frame)
-                found.append((sign, *pointing(heat.spread(0), inside), *pointing(heat.spread(1), inside), inside.mean()))
+                found.append(
+                    (sign, *pointing(heat.spread(0), inside), *pointing(heat.spread(1), inside), inside.mean())
+                )
         if len(found) == most * len(FIVE_OBSERVATIONS):
             break
     return pd.DataFrame(found, columns=["sign", "peak", "mass", "shuffled_peak", "shuffled_mass", "chance"])

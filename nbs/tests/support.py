@@ -12,6 +12,7 @@ import pandas as pd
 SHARED = Path(__file__).resolve().parents[3] / "shared" / "data"
 COMMAND = str(Path(sys.executable).with_name("cxr-nb"))
 QUICK = ["fusion.seeds=[1]", "fusion.max_epochs=2", "stats.replicates=50", "pursuit.seeds=[1]"]
+GALLERY_TABLES = ("mistakes", "doubtful_labels")
 _folders = []
 
 
@@ -59,3 +60,17 @@ def check_all(cases, call):
     ]
     assert not failures, "\n".join(failures)
     return len(cases)
+
+
+def assert_gallery_is_private(work, out):
+    """The author's page has the mistakes, and no file of the shared folder has their ids, Indications or pictures."""
+    page = Path(work, "full-report", "report.html").read_text()
+    cases, doubted = (pd.read_csv(Path(work, "full-report", f"{name}.csv"), dtype=str) for name in GALLERY_TABLES)
+    pictures = re.findall(r"data:image/jpeg;base64,([^\"]+)", page)
+    assert len(cases) and pictures and all(f"study {own}." in page for own in cases["study_id"])
+    secrets = {*cases["study_id"], *doubted["study_id"], *cases["indication"].dropna(), *pictures, "image/jpeg"}
+    for path in filter(Path.is_file, Path(out).rglob("*")):
+        assert path.suffix != ".jpg" and path.stem not in GALLERY_TABLES, path.name
+        if path.suffix not in (".png", ".pdf"):
+            text = re.sub(r"(?<=iVBOR)[A-Za-z0-9+/]+", "", path.read_text())  # a figure's bytes may spell a short id
+            assert not [secret for secret in secrets if secret in text], path.name
