@@ -81,7 +81,8 @@ def gather(settings: Settings, audience: str = "shared", adjust: Adjust = None) 
         tables, shown = handed_in(work)[0], shareable_settings(settings, strict)
     write_tables(tables, folder / "tables")
     about = {"audience": "public" if settings.public else audience, "not_shared": _not_shared(predictions)}
-    write_about(folder, settings, shown, **about, models=tables.get("models", pd.DataFrame()).to_dict("records"))
+    models = tables.get("models", pd.DataFrame()).astype(object)
+    write_about(folder, settings, shown, **about, models=models.where(models.notna(), None).to_dict("records"))
     return folder
 
 # %% ../../nbs/report/disclosure.ipynb #f12fe7a8
