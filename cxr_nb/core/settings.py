@@ -9,15 +9,15 @@ __all__ = ['FIVE_OBSERVATIONS', 'Share', 'Seeds', 'Phrase', 'Endpoint', 'MINILM'
            'Review', 'Hardware', 'Cluster', 'Run', 'Settings']
 
 # %% ../../nbs/core/settings.ipynb #c5558974
-from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints, model_validator
 
+from .conflicts import check_language_models, check_together
 from .own import Contrasts, OwnCondition, OwnInput, check_own
 from .section import Section
-from .server import SERVED, SERVED_ROLES, Server, require_allowed
+from .server import Server
 from .sharing import LEAST
 from .tuning import EncoderTuning
 
@@ -297,29 +297,6 @@ def _follow_protocol(settings: "Settings") -> None:
     for key, value in PUBLISHED_SCHEDULE.items() if fusion.schedule == "published" else ():
         setattr(fusion, key, getattr(fusion, key) or value)
 
-# %% ../../nbs/core/settings.ipynb #4cb7fec9
-def _check_together(settings: "Settings") -> None:
-    for key in "labels.targets labels.endpoints fusion.seeds pursuit.tasks pursuit.seeds pursuit.baselines".split():
-        if len(set(values := attrgetter(key)(settings))) < len(values):
-            raise ValueError(f"{key} names a value twice")
-    if "macro" in settings.labels.targets + settings.pursuit.tasks:
-        raise ValueError("a label cannot be called 'macro', which names the mean over labels")
-    if settings.split.rotate and (settings.labels.cohort_size or settings.split.by not in ("auto", "random")):
-        raise ValueError("split.rotate makes its own random splits: remove split.by and labels.cohort_size")
-
-
-def _check_language_models(settings: "Settings") -> None:
-    for name, finding in settings.labels.define.items():
-        if not finding.terms and settings.labels.source != "model":
-            raise ValueError(f'labels.define.{name} has no terms, so only labels.source = "model" can read it')
-    for role, name in settings.models:
-        if name.startswith(("http://", "https://")):
-            raise ValueError(f'models.{role} is an address. Give it as server.url, and name the model "{SERVED}NAME"')
-        if name.startswith(SERVED) and role not in SERVED_ROLES:
-            raise ValueError(f"models.{role} cannot be on a server. These can: {', '.join(SERVED_ROLES)}")
-        if name.startswith(SERVED):
-            require_allowed(settings.server, name)
-
 # %% ../../nbs/core/settings.ipynb #c6741410
 class Settings(Section):
     version: Literal[1] = 1
@@ -350,8 +327,8 @@ class Settings(Section):
     def _settle(self) -> Self:
         _follow_preset(self)
         _follow_protocol(self)
-        _check_together(self)
-        _check_language_models(self)
+        check_together(self)
+        check_language_models(self)
         check_own(self.inputs, self.conditions, self.contrasts)
         return self
 

@@ -40,7 +40,7 @@ def _table_keys(path: Path) -> dict:
     if not placed.keys() & {"report", "findings", "impression"}:
         raise InputError(f"Found no column of reports in {path.name}. Name it in a study file, from `cxr-nb init`.")
     columns = {role: placed.get(role, "") for role in _NEEDED} | {"image": "", "split": ""}
-    return {"name": "labels", "data": {"path": path, "columns": columns}}
+    return {"name": "label-cache", "data": {"path": path, "columns": columns}}
 
 
 def study_of(source: str, overrides: Sequence[str] = (), work: Path | None = None) -> Settings:
