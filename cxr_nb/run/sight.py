@@ -23,8 +23,8 @@ from ..core.hardware import choose_device, using
 from ..core.own import IMAGE_SLOTS
 from ..core.settings import Hardware, Settings
 from ..core.workspace import Workspace
-from ..data.pictures import each_picture
-from ..encoders.heat import Heat, Score, heat_maps
+from ..data.pictures import each_picture, usual_pictures
+from ..encoders.heat import Heat, Score, heat_maps, usual_cells
 from ..encoders.inputs import pools_patches
 from ..encoders.runtime import device
 from .definitions import definitions
@@ -82,7 +82,9 @@ class _Mapper:
         self.model: Any = _FusionModel(name, endpoint, settings, self.data, trained)
         known = settings.inputs | self.stage.INPUTS
         self.images = {own: known[own] for own in self.model.inputs if own in known and known[own].of in IMAGE_SLOTS}
-        self.encoder, self.averages = settings.models.image_encoder, dict[tuple[str, int], NDArray]()
+        self.encoders = {name: own.encoder or settings.models.image_encoder for name, own in self.images.items()}
+        self.work, self.pooled = work, pools_patches(trained)
+        self.averages, self.usuals = dict[tuple[str, int], NDArray](), dict[str, list[torch.Tensor]]()
         if not self.images:
             raise InputError("this model reads no image")
 
@@ -96,12 +98,18 @@ class _Mapper:
             self.averages[name, fold] = self.home.features[name][rows[:: 1 + len(rows) // most]].mean(axis=0)
         return self.averages[name, fold]
 
+    def usual(self, name: str) -> list[torch.Tensor]:
+        if name not in self.usuals:
+            pictures = usual_pictures(self.data.studies, str(self.images[name].of), self.work.root)
+            self.usuals[name] = usual_cells(self.encoders[name], pictures, pooled=self.pooled)
+        return self.usuals[name]
+
     def heat(self, name: str, picture: Image.Image, scored: pd.DataFrame) -> Heat:
         row, fold = int(scored["row"].iloc[0]), int(scored["fold"].iloc[0])
         score, stored = self.model.score(row, fold, name, scored["label"].tolist()), self.data.features[name][row]
         self.model.check(score, stored, scored["y_prob"].to_numpy())
-        options = {"pooled": pools_patches(self.trained), "pool": self.stage.pool_maps}
-        heat = heat_maps(self.images[name].encoder or self.encoder, picture, score, self.average(name, fold), **options)
+        options = {"pooled": self.pooled, "pool": self.stage.pool_maps, "usual": self.usual(name)}
+        heat = heat_maps(self.encoders[name], picture, score, self.average(name, fold), **options)
         if heat.features.shape != stored.shape or np.linalg.norm(heat.features - stored) > 0.1 * np.linalg.norm(stored):
             raise InputError("the encoder does not give the stored features again")
         return heat

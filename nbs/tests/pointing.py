@@ -1,4 +1,4 @@
-"""How well the heat maps of a finished run on the phantom find the signs that were drawn."""
+"""How well the heat maps find the signs that were drawn in the phantom."""
 
 from copy import deepcopy
 
@@ -10,7 +10,8 @@ from scipy.ndimage import binary_fill_holes, distance_transform_edt
 
 from cxr_nb.core.settings import FIVE_OBSERVATIONS
 from cxr_nb.core.workspace import Workspace
-from cxr_nb.encoders.heat import heat_maps
+from cxr_nb.data.pictures import usual_pictures
+from cxr_nb.encoders.heat import heat_maps, usual_cells
 from cxr_nb.encoders.towers import load_image_encoder
 from cxr_nb.run.sight import _Mapper
 from cxr_nb.sources.drawing import SHOWN_ON, _frontal, _lateral, draw_radiograph
@@ -19,7 +20,7 @@ TOLERANCE = 15 / 224  # of the picture's width, as in the usual pointing game
 
 
 def signs_drawn(study, seed):
-    """Each sign of a study with its slot, its picture, and a mask of the pixels that it changes. The study is drawn again."""
+    """Each sign of a study, drawn again, with its slot, its picture, and a mask of the pixels that it changes."""
     rng = np.random.default_rng([seed, study["row"], 1])
     signs = [name for name in FIVE_OBSERVATIONS if rng.random() < (0.75 if study[f"label:{name}"] else 0.1)]
     for slot, view, draw in (("image_1", "frontal", _frontal), ("image_2", "lateral", _lateral)):
@@ -42,24 +43,35 @@ def pointing(values, inside):
     return float(inside.flat[values.argmax()]), positive[inside].sum() / max(positive.sum(), 1e-12)
 
 
-def pointing_game(run, condition, most):
-    """A row for up to `most` test images of each sign. The control is the same score with its features shuffled."""
-    work, rng, found = Workspace(run.folder), np.random.default_rng(0), []
-    mapper = _Mapper(condition, "u_ones", run.settings, work, work)
-    encoder, studies = load_image_encoder(run.settings.models.image_encoder, True), mapper.data.studies
-    for row in np.flatnonzero(studies["split"] == "test"):
-        for sign, slot, picture, mask in signs_drawn(studies.iloc[row], run.settings.data.phantom_seed):
+def _with_shuffled(score, average, order):
+    return lambda h: torch.cat([score(h), score(h.new_tensor(average) + (h - h.new_tensor(average))[:, order])], dim=1)
+
+
+def play(encoder, studies, seed, scoring, most):
+    """A row for up to `most` images of each sign. `scoring(study, slot, sign)` gives a score and its baseline."""
+    encoder, rng, found = load_image_encoder(encoder, True), np.random.default_rng(0), []
+    usual = {slot: usual_cells(encoder, usual_pictures(studies, slot, None)) for slot in ("image_1", "image_2")}
+    for at, study in studies.iterrows():
+        for sign, slot, picture, mask in signs_drawn(study, seed):
             if sum(own[0] == sign for own in found) < most:
-                score, average = mapper.model.score(row, 0, slot, [sign]), mapper.average(slot, 0)
-                order, start = rng.permutation(len(average)), torch.tensor(average)
-
-                def both(h, score=score, order=order, start=start):
-                    return torch.cat([score(h), score(start.to(h) + (h - start.to(h))[:, order])], dim=1)
-
-                heat, inside = heat_maps(encoder, picture, both, average), region(mask, encoder.frame)
-                found.append(
-                    (sign, *pointing(heat.spread(0), inside), *pointing(heat.spread(1), inside), inside.mean())
-                )
+                score, average = scoring(at, slot, sign)
+                both = _with_shuffled(score, average, rng.permutation(len(average)))
+                heat = heat_maps(encoder, picture, both, average, usual=usual[slot])
+                inside = region(mask, encoder.frame)
+                scores = (*pointing(heat.spread(0), inside), *pointing(heat.spread(1), inside))
+                found.append((sign, *scores, inside.mean()))
         if len(found) == most * len(FIVE_OBSERVATIONS):
             break
     return pd.DataFrame(found, columns=["sign", "peak", "mass", "shuffled_peak", "shuffled_mass", "chance"])
+
+
+def pointing_game(run, condition, most):
+    """The game for a model of a finished run, on its test studies."""
+    work, settings = Workspace(run.folder), run.settings
+    mapper = _Mapper(condition, "u_ones", settings, work, work)
+
+    def scoring(row, slot, sign):
+        return mapper.model.score(row, 0, slot, [sign]), mapper.average(slot, 0)
+
+    tested = mapper.data.studies.query("split == 'test'")
+    return play(settings.models.image_encoder, tested, settings.data.phantom_seed, scoring, most)
