@@ -36,11 +36,14 @@ def _skip_below(first: Call, calls: list[Call], only: list[Call]) -> None:
 
 
 def _weights_above(network: nn.Module, first: Call | None, calls: list[Call]) -> dict[str, nn.Parameter]:
-    """The weights of the layers that start at the cut or after it, and that nothing below it shares."""
+    """The weights of the layers that start at the cut or after it, but for batch norms and shared ones."""
     start = first.start if first else 0
     above = {id(own) for call in calls if call.start >= start for own in call.layer.parameters()}
     below = {id(own) for call in calls if call.end < start for own in call.layer.parameters()}
-    return {name: own for name, own in network.named_parameters() if not first or id(own) in above - below}
+    norms = [layer for layer in network.modules() if isinstance(layer, nn.modules.batchnorm._BatchNorm)]
+    fixed = {id(own) for layer in norms for own in layer.parameters(recurse=False)}
+    weights = {name: own for name, own in network.named_parameters() if id(own) not in fixed}
+    return {name: own for name, own in weights.items() if not first or id(own) in above - below}
 
 # %% ../../nbs/encoders/upper.ipynb #d531089c
 def _on_first_token(forward: Callable[[Tensor], Tensor], hidden: Tensor) -> Tensor:

@@ -155,6 +155,7 @@ def tuning_methods(results: Results) -> Iterator[str]:
         "Each had the inputs, network, loss, seeds and splits of its frozen model, and started from that model's "
         f"weights and the pretrained blocks, anew for each seed and split. AdamW ran for {epochs}, at a rate that "
         f"rose to {tuning['learning_rate']:g} and fell to zero. The last epoch was kept unless an earlier one was "
-        "better on validation data by more than chance would explain. The encoders kept their batch statistics and "
-        "used no dropout, and the images were not augmented."
+        "better on validation data by more than chance would explain. The mean change of the features over training "
+        "batches was subtracted. Batch normalisation stayed fixed, the encoders used no dropout, and the images "
+        "were not augmented."
     )

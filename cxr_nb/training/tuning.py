@@ -57,9 +57,17 @@ class Encoders:
         self.uppers = {cut: Upper(cut, readings[places[0]].pool) for cut, places in self.places.items()}
         self.items = {cut: Items(readings[places[0]].folder) for cut, places in self.places.items()}
         self.weights = [own for upper in self.uppers.values() for own in upper.weights.values()]
+        self.drifts: dict[int, Tensor] = {}
 
-    def features(self, rows: NDArray, given: Sequence[Tensor]) -> list[Tensor]:
-        """The features `given` for these studies, with those of the tuned inputs computed anew."""
+    def _steady(self, at: int, tuned: Tensor, frozen: Tensor, there: Tensor, learning: bool) -> Tensor:
+        if not (learning and there.any()):
+            return tuned - there[:, None] * self.drifts.get(at, 0)
+        drift = (tuned - frozen)[there].mean(dim=0)
+        self.drifts[at] = self.drifts.get(at, drift).lerp(drift, 0.2).detach()
+        return tuned - there[:, None] * drift
+
+    def features(self, rows: NDArray, given: Sequence[Tensor], learning: bool = False) -> list[Tensor]:
+        """The frozen features `given` for these studies, with those of the tuned inputs computed anew."""
         found = list(given)
         for cut, places in self.places.items():
             keys = np.concatenate([self.readings[at].keys[rows] for at in places])
@@ -68,7 +76,8 @@ class Encoders:
                 encoded = self.uppers[cut]([self.items[cut][key] for key in keys[there]])
                 values = values.index_copy(0, torch.tensor(there, device=device()), encoded)
             for at, own in zip(places, values.split(len(rows)), strict=True):
-                found[at] = own
+                has = torch.tensor(self.readings[at].keys[rows] != "", device=device())
+                found[at] = self._steady(at, own, given[at], has, learning)
         return found
 
     @torch.no_grad()
@@ -80,9 +89,11 @@ class Encoders:
 
     def stored(self) -> Arrays:
         named = (upper.stored(f"encoder {self.places[cut][0]} ") for cut, upper in self.uppers.items())
-        return {name: own for arrays in named for name, own in arrays.items()}
+        drifts = {f"encoder drift {at}": own.cpu().numpy() for at, own in self.drifts.items()}
+        return {name: own for arrays in named for name, own in arrays.items()} | drifts
 
     def load(self, model: Arrays) -> None:
+        self.drifts = {at: torch.tensor(model[f"encoder drift {at}"], device=device()) for at in self.readings}
         for cut, upper in self.uppers.items():
             upper.load(model, f"encoder {self.places[cut][0]} ")
 
@@ -112,7 +123,7 @@ def _epochs(job: TuningJob, shared: Shared, encoders: Encoders) -> Iterator[tupl
         losses = []
         for rows in torch.randperm(studies, generator=generator, device=device()).tensor_split(steps):
             batch = train.rows(rows)
-            batch.features = encoders.features(rows.cpu().numpy(), batch.features)
+            batch.features = encoders.features(rows.cpu().numpy(), batch.features, learning=True)
             batch = shared.augment(batch) if shared.augment else batch
             derived.begin_step(len(batch.labels))
             with mixed_precision():
