@@ -72,9 +72,9 @@ def predict(work: Path, other: Settings, out: Path) -> tuple[Path, list[Path]]:
         stages = _stages_of_run(work, folder / ".notebooks")
         run_stages(settings, stages, len(stages))
         found, files = Workspace(folder), []
-        for table, name in {"stats/predictions": "predictions.csv", "ipcrr/chains": "chains.csv"}.items():
-            (folder / name).unlink(missing_ok=True)
+        for table in ("stats/predictions", "ipcrr/chains", "ipcrr/prospective_chains"):
+            (file := folder / f"{Path(table).name}.csv").unlink(missing_ok=True)
             if found.has(table):
-                write_csv(found.table(table), folder / name)
-                files.append(folder / name)
+                write_csv(found.table(table), file)
+                files.append(file)
         return publish_report(settings, files if other.public else []), files
