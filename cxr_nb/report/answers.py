@@ -14,6 +14,7 @@ from ..core.sharing import WITHHELD
 from .claims import claims_answer
 from .clinical import RARE, probes, pursuit_rows, rare_labels, tested_counts
 from .methods import answered_by_model, edits
+from .prospective import prospective_answer
 from .results import Results, alone, count_text, in_words, named, with_interval
 from .subsets import subset_answer
 from .tuned import better_encoder, ranking_changes, tuning_helps
@@ -289,6 +290,7 @@ QUESTIONS: dict[str, Callable[[Results], str]] = {
     "What can be predicted before the report is written?": _prospective,
     "What does that model find, and what does it miss?": _misses,
     "Does it travel?": _transport,
+    "Can a few questions to the images predict as well?": prospective_answer,
     "What do the study's own models predict?": lambda results: _own_models(results, "prospective"),
     "Which tells more, the images or the Indication?": _images_or_indication,
     "Does the Indication add to the images?": _indication_adds,

@@ -10,6 +10,7 @@ __all__ = ['SOURCES', 'LABELLED', 'ORIGINS', 'TIMES', 'SCALING', 'PARTS', 'cohor
 from collections.abc import Callable, Iterable, Iterator
 
 from ..core.settings import PublishedNetworks
+from .prospective import prospective_methods
 from .results import Results, count_text, in_words, named, numbers
 from .tuned import tuning_methods
 from .verdicts import reads
@@ -383,6 +384,7 @@ PARTS: dict[str, Callable[[Results], Iterable[str]]] = {
     "Own inputs and models.": _own,
     "Tuned encoders.": tuning_methods,
     "IP-CRR.": _pursuit,
+    "Prospective pursuit.": prospective_methods,
     "Statistics.": _statistics,
     "Edits.": edits,
 }
