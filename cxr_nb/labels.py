@@ -76,15 +76,10 @@ def label_studies(
         return pd.DataFrame(index=studies.index)
     labeler = "rules" if labeler == "chexbert" and "observation" not in sources.values() else labeler
     labels, reports = settings.labels, report_text(studies)
-    read = label_reports(
-        reports,
-        labeler,
-        differentials=labels.differentials,
-        define=labels.define,
-        models=settings.models,
-        compute=compute,
-        **({"server": settings.server, "only": wanted} if labeler == "model" else {}),
-    )
+    options: dict = {"differentials": labels.differentials, "define": labels.define, "models": settings.models}
+    if labeler == "model":
+        options |= {"server": settings.server, "only": wanted}
+    read = label_reports(reports, labeler, compute=compute, **options)
     return unmentioned_as_negative(read, reports)
 
 # %% ../nbs/02_labels.ipynb #183f2022

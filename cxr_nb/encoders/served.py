@@ -74,7 +74,7 @@ def _graded(tokens: Sequence[Any], options: Sequence[str], answer: int) -> NDArr
     reasoned = max(written.rfind("</think"), written.rfind('"answer"'), 0)
     start, shares = written.find(options[answer].lower(), reasoned), np.zeros(len(options))
     ends = np.cumsum([len(token.token) for token in tokens])
-    for other in tokens[ends.searchsorted(start, "right")].top_logprobs or () if start >= 0 else ():
+    for other in tokens[int(ends.searchsorted(start, "right"))].top_logprobs or () if start >= 0 else ():
         word = other.token.strip(' \n"*').lower()
         if len(begun := [at for at, option in enumerate(options) if word and option.lower().startswith(word)]) == 1:
             shares[begun] += np.exp(other.logprob)

@@ -75,7 +75,7 @@ def strongest_row(rows: NDArray, prompt: Prompt) -> NDArray:
     """The probabilities for a text, from those for its parts."""
     order = [prompt.strongest[0], -1, *prompt.strongest[1:]]
     ranks = [order.index(option) for option in chosen(rows)]
-    return rows[np.lexsort((-rows[:, prompt.strongest[0]], ranks))[0]]
+    return rows[np.lexsort((-rows[:, prompt.strongest[0]], ranks))[0]]  # type: ignore[arg-type]
 
 # %% ../../nbs/text/prompts.ipynb #1f3b7063
 def _plain(words: str) -> str:
