@@ -85,6 +85,13 @@ def _stats(given: argparse.Namespace) -> None:
 
 # %% ../../nbs/run/cli.ipynb #a74a5372
 def _explain(given: argparse.Namespace) -> None:
+    if given.study_id is not None:
+        from cxr_nb.run.explain_study import explain_study_command
+
+        work = load_study(given.study, work=given.work).run.work
+        return print(explain_study_command(work, given.task, given.study_id, given.unnamed, given.out))
+    if given.unnamed:
+        raise InputError("--unnamed is for the chain of a study. Give --study its id.")
     from cxr_nb.run.explain import explain_command
 
     print(explain_command(given.study, given.task, given.text, given.file, given.table, given.out, given.work))
@@ -98,7 +105,7 @@ def _predict(given: argparse.Namespace) -> None:
     report, tables = predict(work, other, given.out)
     _headlines(tables[0].parent, report.parent)
     for table in tables:
-        print(f"{table.stem.capitalize()} for single studies: {table}")
+        print(f"{table.stem.replace('_', ' ').capitalize()} for single studies: {table}")
 
 # %% ../../nbs/run/cli.ipynb #bb737856
 def _notebooks(given: argparse.Namespace) -> None:
@@ -136,7 +143,7 @@ COMMANDS = {
     "init": (_init, "write a study file for a table or a data set's folder"),
     "label": (_label, "write each report's sections, labels and evidence, with no training"),
     "stats": (_stats, "intervals and contrasts for anyone's predictions"),
-    "explain": (_explain, "the chain of questions for one report, or for a table of them"),
+    "explain": (_explain, "the chain of questions for a report, a table of them, or a study's images"),
     "predict": (_predict, "a finished run's models on another cohort"),
     "notebooks": (_notebooks, "copy the stage notebooks out for editing"),
     "lab": (_lab, "open JupyterLab on a study's private notebooks"),
@@ -145,7 +152,7 @@ COMMANDS = {
 # %% ../../nbs/run/cli.ipynb #6085b80a
 def _add_shared_options(sub: dict[str, argparse.ArgumentParser]) -> None:
     for name in ("run", "explain", "predict", "lab"):
-        sub[name].add_argument("study", help="a TOML file, or demo, openi, openi_full or openi_images")
+        sub[name].add_argument("study", help="a TOML file, or demo, openi, openi_full, openi_images or openi_tuned")
     for name in ("run", "explain", "predict", "lab", "label"):
         sub[name].add_argument("--work", type=Path, metavar="DIR", help="the private folder (default: work/<name>)")
     for name in ("run", "stats", "predict"):
@@ -191,7 +198,10 @@ def _parser() -> argparse.ArgumentParser:
     report.add_argument("--text", help="the report")
     report.add_argument("--file", type=Path, help="a text file with the report, or a table of reports")
     report.add_argument("--table", metavar="TABLE_OR_STUDY", help="a table of reports, or a study file")
-    sub["explain"].add_argument("--out", type=Path, metavar="FILE.csv", help="a row per question; a table needs it")
+    report.add_argument("--study", dest="study_id", metavar="ID", help="a study of the run, to ask its images instead")
+    sub["explain"].add_argument("--unnamed", action="store_true", help="with --study: never ask the label's own name")
+    written = "a .csv with a row per question, which a table needs; with --study, also a .png with heat maps"
+    sub["explain"].add_argument("--out", type=Path, metavar="FILE", help=written)
     sub["predict"].add_argument("--data", required=True, metavar="OTHER_STUDY", help="the other cohort's study file")
     sub["notebooks"].add_argument("folder", type=Path)
     sub["lab"].add_argument("jupyter", nargs="*", help="options for JupyterLab, after --")
