@@ -59,7 +59,7 @@ def _validated(settings: dict[str, Any], origin: str) -> Settings:
             elif fault["type"] == "string_pattern_mismatch":
                 lines.append(f"{key} names a folder, so use letters, digits, spaces, dots and hyphens.")
             else:
-                lines.append(f"{key}: {fault['msg']}.".removeprefix(": Value error, "))
+                lines.append(f"{key}: {fault['msg'].removeprefix('Value error, ').rstrip('.')}.".removeprefix(": "))
         raise InputError(f"{origin}: " + " ".join(lines)) from error
 
 # %% ../../nbs/core/study_file.ipynb #845b20b4
