@@ -25,6 +25,7 @@ from ..core.workspace import Workspace
 from ..data.shareable import write_csv
 from ..metrics.calibration import recalibration, risks
 from ..metrics.curves import curve_table
+from ..metrics.families import PURSUED
 from ..metrics.predictions import MODEL
 from ..report.handed_in import handed_in, shared_files
 from .stamps import finished_run
@@ -234,7 +235,7 @@ class FinishedRun:
         return (
             f"The run {self.settings.name!r}, in {self.folder}\n"
             "  .predictions(condition=None, label=None, endpoint=None)\n"
-            "  .explain(task, text or table)\n"
+            "  .explain(task, text or table), .explain(task, study=ID)\n"
             "  .mistakes(condition=None, label=None), .doubtful_labels()\n"
             "  .figures.roc(), .figures.conditions() and the others of .figures\n"
             f"  .table(name): {', '.join(shared_files(self.folder))}"
@@ -305,8 +306,18 @@ class FinishedRun:
 
         return doubtful_labels(self._scored(), condition, label, endpoint)
 
-    def explain(self, task: str | None, reports: Any) -> Any:
-        """IP-CRR's chain for the text of a report, or its chains for a table. With no `task`, those of all tasks."""
+    def explain(
+        self, task: str | None = None, reports: Any = None, *, study: object = None, condition: str = PURSUED[0]
+    ) -> Any:
+        """IP-CRR's chain for the text of a report, or its chains for a table. With no `task`, those of all tasks.
+
+        Given the id of a `study`, it is the chain that prospective pursuit puts to that study's images."""
+        if (reports is None) == (study is None):
+            raise InputError("Give explain either a report or a table of them, or study= the id of a study.")
+        if study is not None:
+            from cxr_nb.run.explain_study import explain_study
+
+            return explain_study(self.folder, self._trained.root, task, study, condition)
         from cxr_nb.run.explain import explain_run  # it needs torch
 
         return explain_run(self._trained.root, task, reports)
