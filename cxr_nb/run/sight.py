@@ -27,6 +27,9 @@ from ..data.pictures import each_picture, usual_pictures
 from ..encoders.heat import Heat, Score, heat_maps, usual_cells
 from ..encoders.inputs import pools_patches
 from ..encoders.runtime import device
+from ..metrics.calibration import log_odds
+from ..metrics.families import PURSUED
+from ..pursuit.prospective import MODELS, Chain, Prospective, read_model
 from .definitions import definitions
 from ..training.conditions import Condition, probes_for
 from ..training.data import Cell, GridData, load_grid
@@ -70,16 +73,49 @@ class _FusionModel:
         columns = self.data.labels[self.endpoint].columns.get_indexer(pd.Index(labels)).tolist()
         return varying(self.loaded[fold], self.data.inputs(cell, np.array([row])), self.inputs.index(name), columns)
 
-    def check(self, score: Score, features: NDArray, reported: NDArray) -> None:
-        found = score(torch.tensor(features[None], device=device())).sigmoid().detach().cpu().numpy()[0]
-        if not np.allclose(found, reported, atol=0.01):
-            raise InputError("the stored model does not give the stored score again")
+    def predict(self, row: int, fold: int, name: str, labels: list[str]) -> NDArray:
+        features = torch.tensor(self.data.features[name][[row]], device=device())
+        return self.score(row, fold, name, labels)(features).sigmoid().detach().cpu().numpy()[0]
+
+# %% ../../nbs/run/sight.ipynb #a0d0c768
+def _effects(model: Prospective, chain: Chain) -> NDArray:
+    """Of each query: the rise in the chain's log-odds for one standard deviation of its score."""
+    count, scores = len(model.queries), np.linspace(-2, 2, 401)
+    last = log_odds(model.posteriors(chain, np.eye(count + 1, count, dtype=np.int8))[:, -1])
+    return (last[:-1] - last[-1]) * np.polyfit(scores, model.method.grade(scores), 1)[0]
+
+# %% ../../nbs/run/sight.ipynb #44ef974e
+class _PursuitModel:
+    def __init__(self, name: str, endpoint: str, settings: Settings, data: GridData, trained: Workspace) -> None:
+        method, folder = definitions(trained.root, "ipcrr").prospective_method(), trained.path(f"ipcrr/{MODELS}")
+        self.models = [read_model(folder, fold, method) for fold in range(len(data.splits))]
+        self.data, self.which, self.inputs = data, (endpoint, name), self.models[0].inputs
+
+    def _chains(self, fold: int, labels: list[str]) -> list[Chain]:
+        chains = {own.label: own for own in self.models[fold].chains if (own.endpoint, own.condition) == self.which}
+        return [chains[label] for label in labels]
+
+    def score(self, row: int, fold: int, name: str, labels: list[str]) -> Score:
+        features = (model := self.models[fold]).features(self.data, np.array([row]))
+        effects = torch.tensor(np.array([_effects(model, chain) for chain in self._chains(fold, labels)]))
+
+        def weighted(values: torch.Tensor) -> torch.Tensor:
+            others = {key: own.expand(len(values), -1) for key, own in features.items()}
+            return (model.scores(others | {name: values.cpu().double()}) @ effects.T).to(values)
+
+        return weighted
+
+    def predict(self, row: int, fold: int, name: str, labels: list[str]) -> NDArray:
+        answers = (model := self.models[fold]).answers(self.data, np.array([row]))
+        return np.array([model.posteriors(chain, answers)[0, -1] for chain in self._chains(fold, labels)])
 
 # %% ../../nbs/run/sight.ipynb #4b98a9c6
 class _Mapper:
     def __init__(self, name: str, endpoint: str, settings: Settings, work: Workspace, trained: Workspace) -> None:
         self.data, self.trained, self.stage = load_grid(work), trained, definitions(trained.root, "embeddings")
-        self.model: Any = _FusionModel(name, endpoint, settings, self.data, trained)
+        self.model: Any = (_PursuitModel if name in PURSUED else _FusionModel)(
+            name, endpoint, settings, self.data, trained
+        )
         known = settings.inputs | self.stage.INPUTS
         self.images = {own: known[own] for own in self.model.inputs if own in known and known[own].of in IMAGE_SLOTS}
         self.encoders = {name: own.encoder or settings.models.image_encoder for name, own in self.images.items()}
@@ -106,8 +142,10 @@ class _Mapper:
 
     def heat(self, name: str, picture: Image.Image, scored: pd.DataFrame) -> Heat:
         row, fold = int(scored["row"].iloc[0]), int(scored["fold"].iloc[0])
-        score, stored = self.model.score(row, fold, name, scored["label"].tolist()), self.data.features[name][row]
-        self.model.check(score, stored, scored["y_prob"].to_numpy())
+        which = row, fold, name, scored["label"].tolist()
+        if not np.allclose(self.model.predict(*which), scored["y_prob"], atol=0.01):
+            raise InputError("the stored model does not give the stored score again")
+        score, stored = self.model.score(*which), self.data.features[name][row]
         options = {"pooled": self.pooled, "pool": self.stage.pool_maps, "usual": self.usual(name)}
         heat = heat_maps(self.encoders[name], picture, score, self.average(name, fold), **options)
         if heat.features.shape != stored.shape or np.linalg.norm(heat.features - stored) > 0.1 * np.linalg.norm(stored):
