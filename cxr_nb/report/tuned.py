@@ -27,6 +27,12 @@ def _called(results: Results, name: str) -> str:
     return phrase(results.titles.model(name))
 
 
+def _encoder(results: Results, role: str) -> str:
+    name = "".join(results.values("models", "model", role=role))
+    title = results.titles.inputs.get(role.removeprefix("inputs."))
+    return f"the encoder of {title}" if title and name in ("", "a local model") else name
+
+
 def _aurocs(results: Results, names: list[str]) -> pd.DataFrame:
     """The rows that can be shown, from the highest AUROC down."""
     rows = results.macro(condition=names, metric="auroc")
@@ -105,13 +111,13 @@ def better_encoder(results: Results) -> str:
     said, a, b = [], rows[0]["a"], rows[0]["b"]
     of_a, of_b = (results.values("twins", "encoder", frozen=name) for name in (a, b))
     first, second = (
-        in_words([own for own in one if own not in other] or one or ["its own"])
+        in_words(_encoder(results, role) for role in [role for role in one if role not in other] or one)
         for one, other in ((of_a, of_b), (of_b, of_a))
     )
     for state, ending in {"Frozen": "", "Tuned": "_tuned"}.items():
         wordings = f"{state}, it is ahead", f"{state}, it is behind", f"{state}, no difference was established"
         said.append(verdict(find_contrast(results, "encoders", a=a + ending, b=b + ending), *wordings))
-    return " ".join(filter(None, [f"{first} is set against {second}, under {_called(results, b)}.", *said]))
+    return " ".join(filter(None, [f"This sets {first} against {second}, under {_called(results, b)}.", *said]))
 
 # %% ../../nbs/report/tuned.ipynb #25c2c118
 def twin_table(results: Results) -> pd.DataFrame:
@@ -135,16 +141,16 @@ def twin_table(results: Results) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 # %% ../../nbs/report/tuned.ipynb #2dfc82cf
-def _trained(row: dict) -> str:
+def _trained(results: Results, row: dict) -> str:
     blocks = str(row["blocks"])
     part = "all" if blocks == "all" else f"the last {blocks} of the {row['of_blocks']} blocks"
-    return f"{part} of {row['encoder']} ({count_text(row['parameters'])} weights)"
+    return f"{part} of {_encoder(results, row['encoder'])} ({count_text(row['parameters'])} weights)"
 
 
 def tuning_methods(results: Results) -> Iterator[str]:
     if (twins := results.rows("twins")).empty:
         return
-    parts = in_words(dict.fromkeys(map(_trained, twins.to_dict("records"))))
+    parts = in_words(dict.fromkeys(_trained(results, row) for row in twins.to_dict("records")))
     yield "The models whose titles end in “tuned” are the exception to the frozen encoders."
     yield f"They were trained end to end with {parts}."
     if results.external or "fusion" in results.edited:

@@ -94,7 +94,7 @@ def with_tuning(
     settings: Settings, trials: dict[str, dict], data_is_read: bool, run_code: Callable[[str], None]
 ) -> dict[str, dict]:
     """`trials`, with the `step` seconds and the `bytes` of each encoder that is tuned. Refuses what cannot be done."""
-    folder, files, cuts = (settings.run.trained or settings.run.work) / "cache" / "trials", {}, {}
+    folder, files, cuts = (settings.run.trained or settings.run.work) / "cache" / "trials", {}, dict[str, tuple]()
     for name in sorted({name for reads in _reads(settings) for name, _ in reads} & trials.keys()):
         own = settings.inputs.get(name.partition(".")[2])
         role, model = (own.role, str(own.encoder)) if own else (name, getattr(settings.models, name))

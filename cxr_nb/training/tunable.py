@@ -76,9 +76,8 @@ def _trial(job: tuple[Cut, Callable, list, Path]) -> tuple[NDArray, float, dict]
     upper, items = Upper(cut, pool), (image_items if cut.of_images else text_items)(cut, inputs)
     with torch.no_grad():
         features = upper(items).cpu().numpy()
-    trained = {"encoder": Path(cut.name).name if Path(cut.name).is_absolute() else cut.name}
-    trained |= {"blocks": str(cut.blocks), "of_blocks": len(upper.blocks)}
-    trained |= {"parameters": sum(own.numel() for own in upper.weights.values())}
+    weights = sum(own.numel() for own in upper.weights.values())
+    trained = {"blocks": str(cut.blocks), "of_blocks": len(upper.blocks), "parameters": weights}
     return features, float(np.mean([sum(own.nbytes for own in item.values()) for item in items])), trained
 
 

@@ -49,7 +49,7 @@ class Twin(Condition):
 
 def twin_of(frozen: Condition) -> Twin:
     changed = {"name": f"{frozen.name}_tuned", "title": f"{frozen.title}, tuned", "kind": "tuned", "frozen": frozen}
-    return Twin(**vars(frozen) | changed)
+    return Twin(**vars(frozen) | changed)  # type: ignore[arg-type]
 
 # %% ../../nbs/training/twins.ipynb #5626823d
 def _checked(name: str, plan: Plan, inputs: dict[str, Tunable]) -> Twin:
@@ -113,7 +113,8 @@ class Twins:
             frozen = Job(cell.condition.frozen, train, validation, fusion)  # type: ignore[attr-defined]
             return TuningJob(frozen, of[1], self._readings(cell, np.concatenate(sides)), tuning, optimiser)
 
-        keys, terms = {}, [fusion.model_dump(exclude={"experiments", "seeds"}), vars(tuning_schedule(tuning))]
+        keys = dict[tuple[Cell, int], str]()
+        terms = [fusion.model_dump(exclude={"experiments", "seeds"}), vars(tuning_schedule(tuning))]
         for cell in data.cells(self.twins):
             own, one = cell.condition, job((cell, 0))
             read = digest(vars(one.frozen.train), vars(one.frozen.validation), self._key(one.readings))
@@ -160,12 +161,15 @@ class Twins:
 
     def share(self, work: StageFolder) -> None:
         """The table `twins`, with a row per twin and input. Twins of one `design` differ only in their encoders."""
-        rows, designs = [], dict[str, str]()
+        rows, designs, models = [], dict[str, str](), self.settings.models
+        roles = {one.reading.cut.name: f"inputs.{name}" for name, one in reversed(self.inputs.items())}
+        roles |= {models.image_encoder: "image_encoder", models.text_encoder: "text_encoder"}
+        tried = {name: {"encoder": roles[one.reading.cut.name]} | self.tried[name] for name, one in self.inputs.items()}
         for twin in self.twins:
             reads = [self.inputs[name].of if name in self.inputs else name for name in twin.inputs]
             design = designs.setdefault(code_key(twin.network, twin.loss, twin.augment, reads), twin.frozen.name)
             names = {"condition": twin.name, "frozen": twin.frozen.name, "design": design}
-            rows += [names | {"input": name} | self.tried[name] for name in twin.inputs if name in self.inputs]
+            rows += [names | {"input": name} | tried[name] for name in twin.inputs if name in self.inputs]
         if rows:
             work.share("twins", table := pd.DataFrame(rows), names=" ".join(table))
 
