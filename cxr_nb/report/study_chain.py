@@ -52,7 +52,7 @@ def draw_study(title: str, walked: Walked, threshold: float, panels: Sequence[Pa
     """A chain, and a panel for each question if there are images to show."""
     columns = 3 if panels and len(panels[0][2]) > 1 else 4
     rows, lines = -(-len(panels) // columns), textwrap.wrap(caption, 135)
-    heights = [1.2 + 0.25 * len(walked[2]), 0.01 + (2.1 if columns == 3 else 2.8) * rows, 0.1 + 0.18 * len(lines)]
+    heights = [1.2 + 0.25 * len(walked[2]), 0.01 + (1.85 if columns == 3 else 2.6) * rows, 0.1 + 0.18 * len(lines)]
     figure = Picture(figsize=(WIDTH, sum(heights)), layout="constrained")
     top, middle, bottom = figure.subfigures(3, height_ratios=heights)
     _draw_path(axis := top.subplots(), *walked)

@@ -23,9 +23,9 @@ from ..core.files import atomic
 from ..core.hardware import using
 from ..core.own import IMAGE_SLOTS
 from ..core.workspace import Workspace
-from ..data.pictures import study_pictures
+from ..data.pictures import study_pictures, usual_pictures
 from ..data.shareable import write_csv
-from ..encoders.heat import Heat, heat_maps
+from ..encoders.heat import Heat, heat_maps, usual_cells
 from ..encoders.inputs import pools_patches
 from ..metrics.families import PURSUED
 from ..pursuit.foresight import chain_table
@@ -102,13 +102,14 @@ def _heat(found: Found, name: str, queries: list[int]) -> Heat | str:
     (picture,) = study_pictures(found.data.studies.iloc[[found.row]], [given.of], found.trained.root).values()
     if isinstance(picture, str):
         return picture
-    encoder = given.encoder or settings.models.image_encoder
-    draw = partial(heat_maps, encoder, picture, pooled=pools_patches(found.trained), pool=stage.pool_maps)
+    encoder, pooled = given.encoder or settings.models.image_encoder, pools_patches(found.trained)
+    draw = partial(heat_maps, encoder, picture, pooled=pooled, pool=stage.pool_maps)
     with using(device_for(settings)):
         now = torch.tensor(draw(lambda values: values[:, :1], [0.0]).features).double()
         if now.shape != stored.shape or (now - stored).norm() > 0.1 * stored.norm():
             return OTHER_FEATURES
-        return draw(partial(found.scores, name, queries), found.model.arrays[f"mean {name}"])
+        usual = usual_cells(encoder, usual_pictures(found.data.studies, given.of, found.trained.root), pooled=pooled)
+        return draw(partial(found.scores, name, queries), found.model.arrays[f"mean {name}"], usual=usual)
 
 # %% ../../nbs/run/explain_study.ipynb #fa08152c
 INPUT_WORDS = {"image_1": "first image", "image_2": "second image", "indication": "Indication"}
@@ -180,7 +181,7 @@ def _draw(told: StudyExplanation) -> Any:
     scale = max((np.abs(own.maps).max() for own in maps if own.maps is not None), default=0)
     panels, parts = [], _parts(told.found, told.chain.order)
     for at, step in enumerate(told.steps.itertuples() if maps else ()):
-        shares = ", ".join(f"{name} {value:+.1f}" for name, value in parts.iloc[at].items()).replace("-", "−")
+        shares = ", ".join(f"{name} {value:+z.1f}" for name, value in parts.iloc[at].items()).replace("-", "−")
         panels.append((f"{step.step}. {step.query}? {step.answer}", shares, [own.overlay(at, scale) for own in maps]))
     notes = dict.fromkeys(own if isinstance(own, str) else own.note for own in told.heat.values())
     walked = told.steps["query"].tolist(), told.steps["answer"].tolist(), told.table["posterior"].to_numpy()
