@@ -218,6 +218,16 @@ def _views(results: Results) -> str:
     return " ".join(said)
 
 
+def _unlabelled(results: Results) -> str:
+    if results.ran or (rows := results.rows("external")).empty:
+        return ""
+    own = rows[rows["condition"] == rows["condition"].iloc[0]].dropna(subset="mean_risk")
+    risks = [f"{row.mean_risk:.1%} for {row.label}" for row in own.itertuples()]
+    model = _called(results, rows["condition"].iloc[0], first=True)
+    gives = f" {model} gives a mean risk of {in_words(risks)}." if risks else ""
+    return f"It has no labels to score them against, so how right they are is not known.{gives}"
+
+
 def _transport(results: Results) -> str:
     scores = "It scores {} here than on its own test set"
     contrast = find_contrast(results, "transport", a=f"{results.main} here")
@@ -290,6 +300,7 @@ QUESTIONS: dict[str, Callable[[Results], str]] = {
     "What can be predicted before the report is written?": _prospective,
     "What does that model find, and what does it miss?": _misses,
     "Does it travel?": _transport,
+    "What do the models say of this cohort?": _unlabelled,
     "Can a few questions to the images predict as well?": prospective_answer,
     "What do the study's own models predict?": lambda results: _own_models(results, "prospective"),
     "Which tells more, the images or the Indication?": _images_or_indication,

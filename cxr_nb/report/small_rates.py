@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from ..core.sharing import LEAST, WITHHELD, is_small
 from ..metrics.ranking import ranking_metrics
+from ..metrics.tuned import models_behind
 from .rare import rare_labels, scored_rows
 
 Key = tuple[str, str, str]  # endpoint, condition, label
@@ -139,7 +140,10 @@ def row_kinds(table: pd.DataFrame, allowed: Allowed) -> pd.Series | None:
     first = next(iter(allowed), ("",))[0]
     endpoints = column("endpoint", "text", default="ipcrr" if "task" in table else first)
     rows = zip(endpoints, column("label", "task", default="macro"), *sides, strict=True)
-    found = [[allowed.get((endpoint, name, label), {"ranking"}) for name in names] for endpoint, label, *names in rows]
+    found = [
+        [allowed.get((endpoint, name, label), {"ranking"}) for side in names for name in models_behind(side)]
+        for endpoint, label, *names in rows
+    ]
     kinds = [{"rare"} if {"rare"} in own else set.intersection(*own) for own in found]
     return pd.Series(kinds, table.index, dtype=object)
 
