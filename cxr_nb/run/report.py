@@ -40,8 +40,8 @@ def write_gallery(work: str, folder: str) -> None:
 
     try:
         gallery = FinishedRun(Path(work)).mistakes()
-    except InputError as error:
-        gallery = Gallery([f"No mistakes can be shown. {error}"])
+    except Exception as error:  # an edited stage may have stored anything, and the report itself is whole
+        gallery = Gallery([f"No mistakes can be shown. {type(error).__name__}: {error}"])
     write_text(Path(folder, GALLERY), gallery._repr_html_())
     for name, table in {"mistakes": gallery.table, "doubtful_labels": gallery.doubted}.items():
         if len(table.columns):
