@@ -84,7 +84,7 @@ def _answering(
     with np.errstate(invalid="ignore"):  # a grade that was never given has no share
         shares = np.array([(said & (answers == own)).sum(0) / (answers == own).sum(0) for own in method.grades])
     model.arrays |= {"weights": weights, "centre": centre, "spread": spread, "said": shares}
-    model.queries = [queries[query] for query in tried]
+    model.queries = [queries[query] for query in tried.tolist()]
     auroc = np.array([roc_auc_score(*pair) for pair in zip(said.T, held_out.T, strict=True)])
     kept = np.flatnonzero(method.well_answered(auroc, said))
     return Taught(model, rows, answers, auroc).only(kept) if len(kept) else None

@@ -44,7 +44,7 @@ def draw_paths(chains: Mapping[str, Walked]) -> Figure:
 # %% ../../nbs/report/study_chain.ipynb #83cb79eb
 def _side_by_side(images: Sequence[Image.Image]) -> NDArray:
     height = images[0].height
-    return np.hstack([own.resize((round(own.width * height / own.height), height)) for own in images])
+    return np.hstack([np.asarray(own.resize((round(own.width * height / own.height), height))) for own in images])
 
 
 @styled
@@ -54,7 +54,7 @@ def draw_study(title: str, walked: Walked, threshold: float, panels: Sequence[Pa
     rows, lines = -(-len(panels) // columns), textwrap.wrap(caption, 135)
     heights = [1.2 + 0.25 * len(walked[2]), 0.01 + (1.85 if columns == 3 else 2.6) * rows, 0.1 + 0.18 * len(lines)]
     figure = Picture(figsize=(WIDTH, sum(heights)), layout="constrained")
-    top, middle, bottom = figure.subfigures(3, height_ratios=heights)
+    top, middle, bottom = figure.subfigures(3, height_ratios=heights, squeeze=False)[:, 0]
     _draw_path(axis := top.subplots(), *walked)
     if np.isfinite(threshold):
         axis.axvline(threshold, **GUIDE)
