@@ -16,6 +16,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from numpy.typing import NDArray
 from scipy.special import expit
@@ -27,7 +28,7 @@ from .pursuit.answers import Defined, could_settle, name_query
 from .pursuit.facts import HEDGES, short_phrases
 from .pursuit.method import Method
 from .pursuit.prospective import ProspectiveMethod, logistic
-from .text.concepts import Concept
+from .text.concepts import CONCEPTS, Concept
 from .text.patterns import words
 from .text.statements import roots, statements
 
@@ -208,15 +209,18 @@ def fit_answers(x: Tensor, said: Tensor, patients: NDArray) -> tuple[Tensor, Ten
     return weights, held_out
 
 # %% ../nbs/06_ipcrr.ipynb #64285dfa
-def well_answered(auroc: NDArray, said: NDArray) -> NDArray[np.bool_]:
+def well_answered(auroc: NDArray, said: NDArray, patients: NDArray) -> NDArray[np.bool_]:
     """Which queries may be asked, from their out-of-fold `auroc` and the training reports' yeses."""
-    error = np.sqrt((len(said) + 1) / (12 * said.sum(axis=0) * (~said).sum(axis=0)))
-    return auroc >= np.maximum(0.6, 0.5 + 3 * error)
+    by_patient = (pd.DataFrame(side).groupby(patients).sum().to_numpy() for side in (said, ~said))
+    yes, other = (m.sum(axis=0) ** 2 / (m**2).sum(axis=0) for m in by_patient)
+    return auroc >= np.maximum(0.6, 0.5 + 3 * np.sqrt((yes + other + 1) / (12 * yes * other)))
 
 # %% ../nbs/06_ipcrr.ipynb #495ed050
 def names_label(query: str, label: Concept) -> bool:
     name, asked = roots(label.wording or name_query(label.name)), roots(query) - roots(" ".join(HEDGES.values()))
-    return name <= asked or asked <= name or bool(words(label.terms + label.hints + label.normal).search(query))
+    same = [own for own in CONCEPTS.values() if roots(own.wording) == name or words(label.names).fullmatch(own.name)]
+    barred = words(pattern for own in (label, *same) for pattern in own.terms + own.hints + own.normal)
+    return name <= asked or asked <= name or bool(barred.search(query))
 
 # %% ../nbs/06_ipcrr.ipynb #494256b0
 GRADES = {-2: "very low", -1: "low", 0: "average", 1: "raised", 2: "high", 3: "very high", 4: "extreme"}

@@ -32,7 +32,7 @@ class ProspectiveMethod:
 
     combine: Callable[[list[Tensor], list[Tensor]], Tensor]
     fit_answers: Callable[[Tensor, Tensor, NDArray], tuple[Tensor, Tensor]]
-    well_answered: Callable[[NDArray, NDArray], NDArray]
+    well_answered: Callable[[NDArray, NDArray, NDArray], NDArray]
     grades: Mapping[int, str]
     grade: Callable[[NDArray], NDArray]
     names_label: Callable[[str, Concept], bool]

@@ -86,7 +86,7 @@ def _answering(
     model.arrays |= {"weights": weights, "centre": centre, "spread": spread, "said": shares}
     model.queries = [queries[query] for query in tried.tolist()]
     auroc = np.array([roc_auc_score(*pair) for pair in zip(said.T, held_out.T, strict=True)])
-    kept = np.flatnonzero(method.well_answered(auroc, said))
+    kept = np.flatnonzero(method.well_answered(auroc, said, patients))
     return Taught(model, rows, answers, auroc).only(kept) if len(kept) else None
 
 # %% ../../nbs/pursuit/teaching.ipynb #b95fe526
