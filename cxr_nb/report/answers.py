@@ -348,9 +348,11 @@ def _flattery(results: Results) -> list[str]:
     if "pursuit" in results.tables and not answered_by_model(results):
         sources = results.values("label_sources", "source") or [settings["labels"]["source"]]
         if settings["pursuit"]["task_source"] == "labels" and {"rules", "defined"} & set(sources):
+            ruled = results.values("label_sources", "label", source=["rules", "defined"])
+            some = f"For {in_words(ruled)}, " if set(sources) - {"rules", "defined"} else ""
             said.append(
-                "IP-CRR's labels and its answers come from the same word rules. They share their mistakes, so its "
-                "scores show agreement with those rules, and overstate its accuracy."
+                f"{some}IP-CRR's labels and its answers come from the same word rules. They share their mistakes, so "
+                "its scores show agreement with those rules, and overstate its accuracy."
             )
         expect = "Expect less on other reports." if settings["data"]["format"] == "openi" else ""
         said.append(f"The word lists behind IP-CRR's answers were written on Open-i's reports. {expect}".strip())

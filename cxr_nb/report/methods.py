@@ -249,9 +249,13 @@ def _own(results: Results) -> Iterator[str]:
 def _queries(results: Results) -> Iterator[str]:
     pursuit, encoder = results.settings["pursuit"], _model(results, "fact_encoder")
     trained = dict.fromkeys(results.values("pursuit", "task") + results.manifest.get("not_shared", {}).get("ipcrr", []))
-    tasks = in_words(name for name in trained if name != "macro")
-    given = pursuit["task_source"] == "table" or results.settings["labels"]["source"] == "table"
-    yield f"It was trained for {tasks}, whose labels {'came with the data' if given else 'were read from the reports'}."
+    origins: dict[str, list[str]] = {}
+    for name in (name for name in trained if name != "macro"):
+        source = results.values("label_sources", "source", label=name) or [results.settings["labels"]["source"]]
+        given = "table" in (pursuit["task_source"], *source)
+        origins.setdefault("came with the data" if given else "were read from the reports", []).append(name)
+    parts = (f"for {in_words(names)}, whose labels {origin}" for origin, names in origins.items())
+    yield f"It was trained {', and '.join(parts)}."
     if pursuit["queries"]:
         yield "The queries were supplied by the author."
         return

@@ -32,6 +32,11 @@ def _estimate(results: Results, condition: str, metric: str) -> pd.Series | None
     return rows.iloc[0] if len(rows) and pd.notna(rows["estimate"].iloc[0]) else None
 
 
+def _reads(results: Results) -> str:
+    had = set(results.values("inputs", "input"))
+    return in_words(["the images" if "image_2" in had else "the image", *["the Indication"] * ("indication" in had)])
+
+
 def _against_rival(results: Results) -> Iterator[str]:
     for rival in [name for name in ("sectionguard", "image_sectionguard") if name in results.ran][:1]:
         other = phrase(results.titles.model(rival))
@@ -47,9 +52,8 @@ def prospective_answer(results: Results) -> str:
     if (auroc := _estimate(results, PURSUED[0], "auroc")) is None:
         return ""
     lengths, article = _lengths(results, PURSUED[0]), "a mean" if results.mean else "an"
-    asks = f" asks the images {_span(lengths)} question{'s' * bool(lengths.max() > 1)}, reads no report, and" * len(
-        lengths[:1]
-    )
+    questions = f"{_span(lengths)} question{'s' * bool(lengths.max() > 1)}"
+    asks = f" asks {questions} of {_reads(results)}, reads no report, and" if len(lengths) else ""
     said = [f"Prospective pursuit{asks} reaches {article} AUROC of {with_interval(auroc)}.", *_against_rival(results)]
     if (unnamed := _estimate(results, PURSUED[1], "auroc")) is not None:
         said.append(f"When it may not ask for a finding by name, its AUROC is {alone(unnamed)}.")
@@ -83,17 +87,17 @@ def prospective_methods(results: Results) -> Iterator[str]:
     elif "ipcrr" in results.edited:
         yield "Its queries, answers and chains were as an edited stage defines them."
     else:
-        had = set(results.values("inputs", "input"))
-        read = ["the images" if "image_2" in had else "the image", *["the Indication"] * ("indication" in had)]
         by = (
             "the language model of IP-CRR" if results.values("design", "value", key="answers") == ["model"] else "rules"
         )
         yield (
             f"Queries were mined from the training reports, and answered in them by {by}. Ridge regression learnt to "
-            f"predict each yes from the frozen features of {in_words(read)}. A query could be asked if its "
+            f"predict each yes from the frozen features of {_reads(results)}. A query could be asked if its "
             "predictions for left-out training patients had an AUROC of at least 0.6, and three standard errors above "
-            "chance. Those predictions were rounded to seven grades. For each finding, at most ten queries were chosen "
-            "greedily, to reproduce a penalised logistic regression on all the grades. The score is the posterior of a "
-            "logistic regression on those answers alone. A variant could not ask for the finding by its name or a "
-            "synonym. Validation and test reports took no part, except that test reports scored the answers."
+            "chance, allowing for repeated patients. Those predictions were rounded to seven grades. For each finding, "
+            "at most ten queries were chosen greedily, to reproduce a penalised logistic regression on all the grades. "
+            "The score is the posterior of a logistic regression on those answers alone. A variant could not ask for "
+            "the finding by its name or a synonym known to the rule labeler. The answers and the chains learnt from no "
+            "validation or test report or label. Validation labels set the thresholds and the risks, and test reports "
+            "scored the answers."
         )

@@ -7,6 +7,7 @@ __all__ = ['OTHER_FEATURES', 'INPUT_WORDS', 'CAPTION', 'MARK', 'Found', 'find_st
            'explain_study', 'explain_study_command']
 
 # %% ../../nbs/run/explain_study.ipynb #c698c5f6
+import textwrap
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -21,6 +22,7 @@ from torch import Tensor
 from ..core.errors import InputError, suggestion
 from ..core.files import atomic
 from ..core.hardware import using
+from ..core.outputs import refuse_if_shared
 from ..core.own import IMAGE_SLOTS
 from ..core.workspace import Workspace
 from ..data.pictures import study_pictures, usual_pictures
@@ -125,6 +127,7 @@ def _parts(found: Found, queries: list[int]) -> pd.DataFrame:
 
 # %% ../../nbs/run/explain_study.ipynb #41704e62
 CAPTION = (
+    "The dashed line is the threshold. The risk is the last posterior, recalibrated on the validation studies. "
     "An answer says how likely the report is to say this, compared with other studies. Orange raises an answer's score "
     "and blue lowers it, on one scale for all. Over each map is each input's part of the score, in standard "
     "deviations. A map shows what the model used, which need not be where a finding is."
@@ -163,7 +166,9 @@ class StudyExplanation:
         lines = [f"     {'before any question':<{width}}  {'':<9}  posterior {self.table['posterior'].iloc[0]:.3f}"]
         for step in self.steps.itertuples():
             line = f"{step.step:>3}. {step.query + '?':<{width}}  {step.answer:<9}  posterior {step.posterior:.3f}"
-            lines.append(line + f"  (with this answer, {step.said:.0%} of reports say so)" * bool(pd.notna(step.said)))
+            lines.append(
+                line + f"  (with this answer, {step.said:.0%} of training reports say so)" * bool(pd.notna(step.said))
+            )
         return "\n".join([*lines, f"{self._verdict()} {self._cautions()}"])
 
     def figure(self) -> "Figure":
@@ -174,6 +179,13 @@ class StudyExplanation:
         return _draw(self)._repr_png_()
 
 # %% ../../nbs/run/explain_study.ipynb #751c1e18
+def _indication(found: Found) -> str:
+    if "indication" not in found.inputs:
+        return ""
+    text = found.work.table("masks/texts")["indication"].iloc[found.row]
+    return f"Indication: “{textwrap.shorten(text, 300, placeholder=' …')}”"
+
+
 def _draw(told: StudyExplanation) -> Any:
     from cxr_nb.report.study_chain import draw_study  # plotting is imported only when it is needed
 
@@ -185,7 +197,7 @@ def _draw(told: StudyExplanation) -> Any:
         panels.append((f"{step.step}. {step.query}? {step.answer}", shares, [own.overlay(at, scale) for own in maps]))
     notes = dict.fromkeys(own if isinstance(own, str) else own.note for own in told.heat.values())
     walked = told.steps["query"].tolist(), told.steps["answer"].tolist(), told.table["posterior"].to_numpy()
-    caption = " ".join(filter(None, ["The dashed line is the threshold.", CAPTION, *notes, told._cautions()]))
+    caption = " ".join(filter(None, [_indication(told.found), CAPTION, *notes, told._cautions()]))
     return draw_study(told._verdict(), walked, told.threshold, panels, caption)
 
 # %% ../../nbs/run/explain_study.ipynb #0d06dcb6
@@ -222,11 +234,8 @@ def _is_drawing(file: Path) -> bool:
         return False
 
 
-def _check_target(out: Path, shared: Path) -> None:
-    if out.resolve().is_relative_to(shared.resolve()) and (shared / "manifest.json").exists():
-        raise InputError(
-            f"{shared} is the folder to share, and a chain is about one patient. Give --out another place."
-        )
+def _check_target(out: Path) -> None:
+    refuse_if_shared(out)
     if out.suffix.lower() == ".csv":
         check_out(out)
     elif out.suffix.lower() != ".png" or out.is_dir():
@@ -239,7 +248,7 @@ def explain_study_command(work: Path, task: str | None, study: str, unnamed: boo
     """Do what `cxr-nb explain --study` is asked, and return what it prints."""
     run = finished_run(work, "stats")[0].run
     if out:
-        _check_target(out, run.out)
+        _check_target(out)
     found = study_explanations(work, run.trained or work, task, study, PURSUED[unnamed])
     printed = "\n\n".join(map(str, found))
     if out is None:

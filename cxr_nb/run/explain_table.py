@@ -15,6 +15,7 @@ import pandas as pd
 
 from ..core.errors import InputError
 from ..core.files import decode
+from ..core.outputs import refuse_if_shared
 from ..core.settings import Labels, Sections
 from ..data.schema import report_text
 from ..data.shareable import write_csv
@@ -65,6 +66,7 @@ def reports_in(reports: Path | pd.DataFrame | Iterable[str], sections: Sections,
 def check_out(out: Path | None) -> Path:
     if out is None or out.suffix.lower() != ".csv" or out.is_dir():
         raise InputError("Give --out the name of a .csv file for the chains.")
+    refuse_if_shared(out)
     if out.exists():
         with out.open("rb") as file:
             header = decode(file.readline(1000)).strip()
