@@ -11,7 +11,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ..core.errors import listed
+from ..core.errors import InputError, listed
 from ..core.settings import Labels
 from ..core.workspace import StageFolder
 from ..data.targets import Origin
@@ -53,6 +53,11 @@ def share_agreement(
 def model_notes(coded: pd.DataFrame, reports: pd.Series, sources: Mapping[str, Origin], labels: Labels) -> list[str]:
     """What to know about the labels in `coded`, which a language model has read from `reports`."""
     asked = coded.loc[reports.map(lambda text: any(map(str.isalpha, text))), [*sources]]
+    if len(asked) and (never := [name for name in asked if asked[name].isna().all()]):
+        raise InputError(
+            f"No reply of models.label_model about {listed(never)} could be read. If the model reasons first, raise "
+            "server.reply_tokens or turn that off in server.options. Otherwise try a model that follows instructions."
+        )
     unread, foreign = int(asked.isna().sum(axis=None)), int((~reports.map(is_english)).sum())
     described = [name for name in sources if (own := spelt_like(name, labels.define)) and not labels.define[own].terms]
     notes = {

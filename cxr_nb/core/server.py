@@ -61,6 +61,15 @@ class Server(Section):
             raise ValueError("give the name of an environment variable, in capitals, and not the key")
         return name
 
+    @field_validator("options")
+    @classmethod
+    def _further_fields(cls, options: dict[str, Any]) -> dict[str, Any]:
+        if ours := sorted(options.keys() & {"model", "messages", "stream"}):
+            raise ValueError(f"remove {ours[0]}, which cxr-nb sets itself")
+        if any(re.search(r"(?i)key$|authorization|headers$|password|secret", name) for name in options):
+            raise ValueError("a key here would be stored with the study. Put it in the variable of server.key_variable")
+        return options
+
     @property
     def identity(self) -> list:
         """All that can change a served model's answers, beside its name."""

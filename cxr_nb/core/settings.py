@@ -14,7 +14,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints, model_validator
 
-from .conflicts import check_language_models, check_together
+from .conflicts import check_labeler_choice, check_language_models, check_together
 from .own import Contrasts, OwnCondition, OwnInput, check_own
 from .section import Section
 from .server import Server
@@ -325,6 +325,7 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _settle(self) -> Self:
+        check_labeler_choice(self)  # before the preset fills in labels.source
         _follow_preset(self)
         _follow_protocol(self)
         check_together(self)

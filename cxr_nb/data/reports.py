@@ -47,7 +47,17 @@ def read_study(texts: tuple[str, ...], own: Own) -> Reading:
     )
 
 # %% ../../nbs/data/reports.ipynb #7c8102c8
+_FOREIGN = {
+    "indication": "(rechtfertigende )?indikation|fragestellung|anamnese|klinik|klinische angaben|indicaci[oó]n"
+    "|motivo( de.*)?|(datos|informaci[oó]n|historia) cl[ií]nic\\w+|renseignements cliniques",
+    "findings": "(neben)?befunde?|hallazgos|r[eé]sultats?",
+    "impression": "beurteilung|zusammenfassung|nachtrag|conclusi(ón|ones)|impresi[oó]n( diagn[oó]stica)?",
+}
+
+
 def _likely_role(name: str, readings: list[Reading]) -> str:
+    if usual := [role for role, names in _FOREIGN.items() if re.fullmatch(names, name)]:
+        return usual[0]
     sentences, late = zip(*(reading.unknown[name] for reading in readings), strict=True)
     asked = sum(voice_of(sentence) in ("referral", "background") for sentence in sentences) / len(readings)
     observed = sum(map(described, sentences)) / len(readings)
