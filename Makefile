@@ -3,8 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-# Notebooks run side by side, each on one thread, with a scratch folder that is removed afterwards.
-SCRATCH := export OMP_NUM_THREADS=1 TMPDIR=$$(mktemp -d) && trap 'rm -rf "$$TMPDIR"' EXIT
+# Notebooks run side by side, each on one thread of the processor, with a scratch folder that is removed afterwards.
+SCRATCH := export OMP_NUM_THREADS=1 CUDA_VISIBLE_DEVICES= TMPDIR=$$(mktemp -d) && trap 'rm -rf "$$TMPDIR"' EXIT
 
 .PHONY: report test test-slow lint export bench lab
 
