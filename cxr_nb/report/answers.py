@@ -134,7 +134,7 @@ def _compared(results: Results, rows: pd.DataFrame) -> str:
         wordings = f"{first} is {more} {other}", f"{first} is {less} {other}", neither
         if said and row["metric"] == "auprc":
             ahead, behind = (f"{first} is {place} in precision" for place in ("ahead", "behind"))
-            wordings = ahead, behind, "None was established in precision"
+            wordings = ahead, behind, "No difference in precision was established"
         sentence = verdict(pd.Series({**row, "metric": results.titles.measure(row["metric"])}), *wordings)
         said.append(f"{first} minus {other}. {sentence}" if interval_withheld(row) and not said else sentence)
     why = WITHHELD if (rows.get("note", pd.Series()) == WITHHELD).any() else "not estimable"

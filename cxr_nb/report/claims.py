@@ -16,7 +16,8 @@ MARGIN = 0.02
 RULE = (
     "A claim of a difference is repeated if this study establishes one in the same direction, and reversed if in the "
     f"other. A claim that two models are level is repeated if the interval lies within ±{MARGIN}, and reversed if an "
-    "established difference lies wholly beyond that. All else is undecided."
+    "established difference lies wholly beyond that. All else is undecided, and so is a difference on whose sign the "
+    "seeds disagree, or one within that margin that rests on a single seed."
 )
 
 # %% ../../nbs/report/claims.ipynb #d1e1bdd1
@@ -39,12 +40,18 @@ def _contrast(results: Results, a: str, b: str, metric: str) -> pd.Series | None
     return None
 
 # %% ../../nbs/report/claims.ipynb #cb539921
-def _remark(contrast: pd.Series, verdict: str, claimed: int, theirs: float) -> str:
-    if claimed and verdict == "undecided":
+def _weighed(contrast: pd.Series, claimed: int, theirs: float, seeds: int) -> tuple[str, str]:
+    """The verdict, and a remark on one that is undecided."""
+    verdict = judged(contrast, claimed)
+    if verdict == "undecided":
         reach = contrast["ci_high" if claimed > 0 else "ci_low"]
-        return "smaller than published" * bool(claimed * reach < claimed * theirs)
-    split = contrast.get("seed_min", 0) * contrast.get("seed_max", 0) < 0
-    return "seeds disagree" * bool(split and (verdict == "reversed" or claimed))
+        return verdict, "smaller than published" * bool(claimed * reach < claimed * theirs)
+    if claimed or verdict == "reversed":
+        if contrast.get("seed_min", 0) * contrast.get("seed_max", 0) < 0:
+            return "undecided", "seeds disagree"
+        if seeds == 1 and abs(contrast["difference"]) < MARGIN:
+            return "undecided", "one seed"
+    return verdict, ""
 
 # %% ../../nbs/report/claims.ipynb #c4125462
 def claims(results: Results) -> pd.DataFrame:
@@ -55,8 +62,8 @@ def claims(results: Results) -> pd.DataFrame:
         if (ours := _contrast(results, a, b, metric)) is None:
             rows.append(row | {"verdict": "not tested"})
             continue
-        verdict = "withheld" if interval_withheld(ours) else judged(ours, claimed)
-        row |= {"verdict": verdict, "remark": _remark(ours, verdict, claimed, float(row["published"].split()[0]))}
+        weighed = _weighed(ours, claimed, float(row["published"].split()[0]), len(results.settings["fusion"]["seeds"]))
+        row["verdict"], row["remark"] = ("withheld", "") if interval_withheld(ours) else weighed
         rows.append(row | {name: ours.get(name) for name in ("difference", "ci_low", "ci_high", "p_adjusted", "note")})
     return pd.DataFrame(rows)
 

@@ -43,9 +43,8 @@ def _against_rival(results: Results) -> Iterator[str]:
         auroc, auprc = (find_contrast(results, FAMILY, own, a=PURSUED[0], b=rival) for own in ("auroc", "auprc"))
         neither = f"No difference from {other} was established"
         yield verdict(auroc, f"It is ahead of {other}", f"It is behind {other}", neither)
-        yield verdict(
-            auprc, "It is ahead in precision", "It is behind in precision", "None was established in precision"
-        )
+        neither = "No difference in precision was established"
+        yield verdict(auprc, "It is ahead in precision", "It is behind in precision", neither)
 
 # %% ../../nbs/report/prospective.ipynb #62f28a8b
 def prospective_answer(results: Results) -> str:

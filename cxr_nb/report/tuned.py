@@ -93,10 +93,11 @@ def ranking_changes(results: Results) -> str:
             verdict(row, f"Tuning does more for {a} than for {b}", f"Tuning does less for {a} than for {b}", "")
         )
     if gains and not said:
-        largest = with_interval(max(gains, key=lambda row: abs(row["difference"])))
+        largest = max(gains, key=lambda row: abs(row["difference"]))
         said.append(
-            f"No change was established. The most that tuning moved a gap between two designs was AUROC {largest}."
+            "No change was established" + " after adjustment" * bool(largest["ci_low"] * largest["ci_high"] > 0) + "."
         )
+        said.append(f"The most that tuning moved a gap between two designs was AUROC {with_interval(largest)}.")
     for family, state in {"frozen_designs": "frozen", "tuned_designs": "tuned"}.items():
         if rows := _judged(_contrasts(results, family)):
             apart = sum(map(abs, map(direction, rows))) or "none"
