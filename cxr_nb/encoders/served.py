@@ -64,30 +64,47 @@ def _fault(error: Exception, server: Server) -> InputError:
         return InputError(f"{where} does not reply in the OpenAI chat protocol. server.url usually ends in /v1.")
     said = " ".join(str(getattr(error, "body", "")).split())
     said = (said.replace(key, "…") if (key := _key(server)) else said)[:300]
-    advice = (
-        "Check the model's name, and that server.url ends in /v1" if status == 404 else "Its answers so far are kept"
-    )
+    advice = {
+        404: "Check the model's name, and that server.url ends in /v1",
+        429: "Lower server.requests, or raise server.retries. Its answers so far are kept",
+    }.get(status, "Its answers so far are kept")
     return InputError(f"{where} fails with status {status}: {said}. {advice}.")
 
 # %% ../../nbs/encoders/served.ipynb #04d94c0d
+_CLAUSE = r"(?:(?!\b(?:and|but|which|while|however|although)\b)[^.;:\n])*"
+_DENIED = re.compile(rf"\b(?:no|not(?! mentioned)|neither|nor|whether) {_CLAUSE}", re.IGNORECASE)
+_HEDGED = re.compile(r"\b(?:(?:may|might|could) be|possibly)(?: present)?\b|\bcannot be determined", re.IGNORECASE)
 _TAKES_BACK = re.compile(
-    r"\b(?:I|sorry|unable|unreadable|wait|actually|however|but|although|maybe|perhaps|possibly|correction|false)\b"
-    r"|can(?:not|'t) (?:tell|say|determine|be determined)|\?|(?<!answer)(?<!is):\W*not?\W*$|^\W*-\d|^\W*\d[.,]\d",
+    r"^\W*(?:(?:but|however|although|or)\b|not?\W*$)|\?(?!\w)|<think|can(?:not|'t) (?:tell|say|determine|be determined)"
+    r"|\b(?:(?<!type )I|AI|sorry|please|no report|unable|unreadable"
+    r"|wait|actually|maybe|perhaps|possibly|correction|false)\b",
     re.IGNORECASE,
 )
 
 
+def _answer_first(reply: str) -> str:
+    """What follows any reasoning, with a closing "Answer: …" put first, and an aside as a sentence of its own."""
+    said = re.split(r"</think\w*>", reply)[-1].replace("’", "'").strip()
+    before, _, last = said.rpartition("\n")
+    said = f"{last}\n{before}" if re.match(r'(?i)\W*(?:the )?(?:final )?answer\b(?!")', last) else said
+    return re.sub(r"(?<=[\w*]) ?[(—]", ". ", said)
+
+
 def option_given(reply: str, options: Sequence[str]) -> int:
     """The position of the option that `reply` gives and keeps to, or -1."""
-    said = re.split(r"</think\w*>", reply)[-1]
+    if (answer := option_in(said := _answer_first(reply), options)) < 0 or re.match(r"\W*(?:-|\d[.,])\d", said):
+        return -1
     said = " ".join(re.findall(r'"answer"\s*:\s*"([^"]*)"', said)) or said
-    named = [own for own in options if re.search(rf"\b{re.escape(own)}\b", said.replace("’", "'"), re.IGNORECASE)]
-    return option_in(reply, options) if len(named) < 2 and not _TAKES_BACK.search(said) else -1
+    said = _HEDGED.sub("may", said) if options[answer] == "Possible" else said
+    reason = re.split(re.escape(options[answer]), said, maxsplit=1, flags=re.IGNORECASE)[-1]
+    others = "|".join(re.escape(own) for own in options if own != options[answer])
+    names_another = re.search(rf"\b(?:{others})\b", _DENIED.sub("", said), re.IGNORECASE)
+    return -1 if names_another or _TAKES_BACK.search(reason) else answer
 
 # %% ../../nbs/encoders/served.ipynb #32f61882
 def _graded(tokens: Sequence[Any], options: Sequence[str], answer: int) -> NDArray:
     written = "".join(token.token for token in tokens).lower()
-    reasoned = max(written.rfind("</think"), written.rfind('"answer"'), 0)
+    reasoned = max(written.rfind("</think"), written.rfind('"answer"'), written.rfind("answer:"), 0)
     start, shares = written.find(options[answer].lower(), reasoned), np.zeros(len(options))
     ends = np.cumsum([len(token.token) for token in tokens])
     for other in tokens[int(ends.searchsorted(start, "right"))].top_logprobs or () if start >= 0 else ():

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..audit.labelers import UNREAD_ADVICE
 from ..audit.leakage import flags_of
 from ..core.errors import InputError
 from ..core.files import decode
@@ -60,6 +61,8 @@ def _labelled(texts: pd.Series, settings: Settings) -> tuple[pd.DataFrame, pd.Da
         claim_work_folder(work)
         stage, compute = definitions(work, "labels"), Compute(work / "cache", settings.cluster, settings.hardware)
         codes = stage.label_reports(texts, labeler, **options, compute=compute, server=settings.server)
+        if len(asked := codes.dropna(how="all")) and (asked == UNREADABLE).all(axis=None):
+            raise InputError(f"No reply of models.label_model could be read. {UNREAD_ADVICE}")
         model = stage.model_labeler(settings.models, compute, settings.server)
         return codes, model.evidence(texts, codes, findings_to_ask(labels.define))
     by_rules, evidence = labels_with_evidence(texts, labels)
