@@ -57,7 +57,9 @@ def owned_files(out: Path, made_by: str, wanted: list[str]) -> list[str]:
 def refuse_if_shared(file: Path) -> None:
     for folder in file.resolve().parents:
         try:
-            shared = json.loads((folder / "manifest.json").read_bytes())["audience"] in ("shared", "public")
+            manifest = json.loads((folder / "manifest.json").read_bytes())
+            published = "files" in manifest and str(manifest.get("made_by")).startswith("cxr-nb")
+            shared = published or (manifest["audience"] in ("shared", "public") and folder.name != "full-report")
         except (OSError, ValueError, LookupError, TypeError):
             continue
         if shared:
