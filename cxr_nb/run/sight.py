@@ -55,6 +55,8 @@ def _stored_condition(name: str, settings: Settings, data: GridData, trained: Wo
     for own in (*rows, *probes_for(rows)):
         if own.name == name and any(trained.path("fusion/models").glob(f"*-{name}-*")):
             return own
+    if name.endswith(("_by_view", "_by_file")):
+        raise InputError("this model reads the images in another order than the study does")
     raise InputError("only a stored model on frozen image features can have one")
 
 # %% ../../nbs/run/sight.ipynb #b2661eb5
