@@ -15,6 +15,7 @@ from ..audit.labelers import UNREAD_ADVICE
 from ..audit.leakage import flags_of
 from ..core.errors import InputError
 from ..core.files import decode
+from ..core.outputs import refuse_if_shared
 from ..core.settings import Settings
 from ..core.shards import Compute
 from ..core.study_file import BUILT_IN, load_study, resolved_study
@@ -97,6 +98,7 @@ def write_labels(
     """Label a table or a study into the CSV file `out`, and return the table."""
     if out.suffix.lower() != ".csv" or out.is_dir():
         raise InputError(f"--out {out}: give the name of a .csv file.")
+    refuse_if_shared(out)
     if out.exists() and not _is_ours(out):
         raise InputError(f"{out} exists, and is not a file of labels. Give --out another name.")
     settings = study_of(source, [*overrides, *([f"labels.source={labeler}"] if labeler else [])], work)
