@@ -99,7 +99,8 @@ def option_given(reply: str, options: Sequence[str]) -> int:
     reason = re.split(re.escape(options[answer]), said, maxsplit=1, flags=re.IGNORECASE)[-1]
     others = "|".join(re.escape(own) for own in options if own != options[answer])
     names_another = re.search(rf"\b(?:{others})\b", _DENIED.sub("", said), re.IGNORECASE)
-    return -1 if names_another or _TAKES_BACK.search(reason) else answer
+    denied = re.search(rf"\bnot {re.escape(options[answer])}\b", reason, re.IGNORECASE)
+    return -1 if names_another or denied or _TAKES_BACK.search(reason) else answer
 
 # %% ../../nbs/encoders/served.ipynb #32f61882
 def _graded(tokens: Sequence[Any], options: Sequence[str], answer: int) -> NDArray:
