@@ -58,11 +58,11 @@ def _scores(results: Results, condition: str) -> dict[str, pd.Series]:
 def _reaches(results: Results, condition: str) -> str:
     if not (scores := _scores(results, condition)):
         return _auroc_withheld(results, condition)
-    model, article = _called(results, condition, first=True), "a mean" if results.mean else "an"
+    model = _called(results, condition, first=True)
     if ("sectionguard" in condition or condition in results.own()) and (inputs := reads(results, condition)):
         model += f", which reads {inputs},"
     reached = in_words(
-        f"{article} {results.titles.measure(metric)} of {with_interval(row)}" for metric, row in scores.items()
+        f"{results.article} {results.titles.measure(metric)} of {with_interval(row)}" for metric, row in scores.items()
     )
     if (auroc := scores.get("auroc")) is not None and (auroc["ci_low"] > 0.5 or interval_withheld(auroc)):
         return f"{model} reaches {reached}."

@@ -50,10 +50,13 @@ def _against_rival(results: Results) -> Iterator[str]:
 def prospective_answer(results: Results) -> str:
     if (auroc := _estimate(results, PURSUED[0], "auroc")) is None:
         return ""
-    lengths, article = _lengths(results, PURSUED[0]), "a mean" if results.mean else "an"
+    lengths = _lengths(results, PURSUED[0])
     questions = f"{_span(lengths)} question{'s' * bool(lengths.max() > 1)}"
     asks = f" asks {questions} of {_reads(results)}, reads no report, and" if len(lengths) else ""
-    said = [f"Prospective pursuit{asks} reaches {article} AUROC of {with_interval(auroc)}.", *_against_rival(results)]
+    said = [
+        f"Prospective pursuit{asks} reaches {results.article} AUROC of {with_interval(auroc)}.",
+        *_against_rival(results),
+    ]
     if (unnamed := _estimate(results, PURSUED[1], "auroc")) is not None:
         said.append(f"When it may not ask for a finding by name, its AUROC is {alone(unnamed)}.")
     return " ".join(filter(None, said))

@@ -184,6 +184,7 @@ class Results(Tables):
         self.main = next((name for name in self.values("focus", "condition") or _FIRST_FOCUS if name in self.ran), "")
         self.labels = [name for name in self.values("metrics", "label", endpoint=self.endpoint) if name != "macro"]
         self.mean = "mean " * (len(self.labels) > 1)  # the word before a macro metric
+        self.article = "a mean" if self.mean else "an"  # before AUROC or AUPRC
         self.level = f"{100 * next(iter(self.values('intervals', 'level')), 0.95):g}%"
 
     def own(self, *timings: str) -> list[str]:

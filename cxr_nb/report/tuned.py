@@ -58,8 +58,7 @@ def tuning_helps(results: Results) -> str:
     best, rows = scored.iloc[0], _judged(_contrasts(results, "tuning"))
     picked = f", the highest of {len(scored)} on these test studies" * (len(scored) > 1)
     model, late = _called(results, twins[best["condition"]]), "" if early else " It is post-hoc."
-    article = "a mean" if results.mean else "an"
-    said = [f"Tuned, {model} has {article} AUROC of {with_interval(best)}{picked}.{late}"]
+    said = [f"Tuned, {model} has {results.article} AUROC of {with_interval(best)}{picked}.{late}"]
     wordings = "It is ahead of", "It is behind", "No difference was established from"
     gain = find_contrast(results, "tuning", a=best["condition"])
     said.append(verdict(gain, *(f"{own} its frozen form" for own in wordings)))
